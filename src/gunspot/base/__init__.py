@@ -1,0 +1,1 @@
+"""What every other folder needs: errors, safe writes, progress, threads and the cache."""

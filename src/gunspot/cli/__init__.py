@@ -1,0 +1,1 @@
+"""Parse, call, print. A job is imported only when it runs."""

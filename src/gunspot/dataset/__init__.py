@@ -1,0 +1,1 @@
+"""Turn a folder of photos into classes, groups of copies and splits."""

@@ -1,0 +1,36 @@
+"""What the rest of gunspot knows about a set of photos."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from gunspot.media.classes import Split
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    name: str
+    """The path below the photo folder, with forward slashes."""
+    digest: str
+    """SHA-256 of the file. Caches and curation choices are keyed by it."""
+    folder: str
+    """The class folder's name."""
+    positive: bool
+    group: int
+    """Shared by copies and by frames of one scene. A group lies in one split."""
+    split: Split
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A file that a job could not use, and why."""
+
+    name: str
+    reason: str
+
+
+def data_hash(names_and_digests: list[tuple[str, str]]) -> str:
+    """One hash for a set of photos, wherever its folder lies."""
+    listing = "\n".join(f"{digest} {name}" for name, digest in sorted(names_and_digests))
+    return hashlib.sha256(listing.encode("utf-8", "surrogateescape")).hexdigest()

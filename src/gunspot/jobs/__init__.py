@@ -1,0 +1,1 @@
+"""The long commands. Each reads from top to bottom as named steps."""

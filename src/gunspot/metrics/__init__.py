@@ -1,0 +1,1 @@
+"""Rates, intervals, curves and paired tests."""

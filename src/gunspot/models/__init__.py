@@ -1,0 +1,1 @@
+"""Networks, their cut into a frozen trunk and a trainable tail, and export."""

@@ -1,0 +1,1 @@
+"""Load a model file and score photos with it, without PyTorch."""

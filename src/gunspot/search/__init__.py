@@ -1,0 +1,1 @@
+"""Spaces, strategies, the journal, and where trials run."""

@@ -1,0 +1,1 @@
+"""Optimizers, tasks and the one training loop."""
