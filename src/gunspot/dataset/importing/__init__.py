@@ -1,0 +1,1 @@
+"""Merge folders, archives and videos into one set of class folders."""
