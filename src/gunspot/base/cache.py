@@ -85,7 +85,9 @@ class Cache:
     def _commit(self) -> None:
         now = time.time()
         with self._explained(), self._db as db:
-            db.executemany("UPDATE entries SET used = ? WHERE id = ?", ((now, i) for i in self._used))
+            db.executemany(
+                "UPDATE entries SET used = ? WHERE id = ?", ((now, i) for i in self._used)
+            )
             for key, content in self._unsaved:
                 entry = db.execute(
                     "REPLACE INTO entries (kind, key, checksum, used) VALUES (?, ?, ?, ?)",

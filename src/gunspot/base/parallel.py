@@ -22,14 +22,19 @@ def map_ordered(
 ) -> Iterator[Result]:
     """Like `map`, on threads. It runs only a few items ahead, so memory stays flat."""
     workers = workers or core_count()
-    pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > workers * _QUEUED_PER_WORKER:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from in_order((pool.submit(work, item) for item in items), workers)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(futures: Iterable[Future[Result]], workers: int) -> Iterator[Result]:
+    """The results of lazily submitted work, with just enough queued to keep `workers` busy."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > workers * _QUEUED_PER_WORKER:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -94,7 +94,9 @@ def recognise_positive(folders: Collection[str]) -> frozenset[str]:
 
 
 def _meaning(folder: str) -> Literal["handgun", "weapon", "yes", "other", "unclear"]:
-    text = " ".join(word.removesuffix("s") if word not in _YES_WORDS else word for word in _words(folder))
+    text = " ".join(
+        word.removesuffix("s") if word not in _YES_WORDS else word for word in _words(folder)
+    )
     words = set(text.replace("hand gun", "handgun").split()) - _FILLER_WORDS
     if words & (_NO_WORDS | _OTHER_THINGS):
         return "other"

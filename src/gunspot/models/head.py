@@ -1,0 +1,57 @@
+"""Dense heads for many trials at once, their weights stacked along a first axis."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gunspot.models.spec import HeadShape
+
+CLASSES = 2
+
+
+def layer_sizes(features: int, shape: HeadShape) -> list[tuple[int, int]]:
+    return list(pairwise([features, *[shape.width] * shape.layers, CLASSES]))
+
+
+class Heads(nn.Module):
+    """One head per entry of `dropout`. All start from the same weights, as Keras draws them."""
+
+    dropout: Tensor
+
+    def __init__(
+        self, features: int, shape: HeadShape, dropout: Sequence[float], seed: int
+    ) -> None:
+        super().__init__()
+        trials = len(dropout)
+        generator = torch.Generator().manual_seed(seed)
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for inputs, outputs in layer_sizes(features, shape):
+            limit = math.sqrt(6 / (inputs + outputs))
+            weight = torch.empty(1, outputs, inputs).uniform_(-limit, limit, generator=generator)
+            self.weights.append(nn.Parameter(weight.expand(trials, -1, -1).contiguous()))
+            self.biases.append(nn.Parameter(torch.zeros(trials, outputs, 1)))
+        self._activation = shape.activation
+        self._drops = any(dropout)
+        self.register_buffer("dropout", torch.tensor(dropout).view(-1, 1, 1), persistent=False)
+
+    def forward(self, features: Tensor, noise: torch.Generator | None = None) -> Tensor:
+        """(photos, features) -> logits (trials, 2, photos). Dropout draws on `noise`."""
+        # Photos run along the last axis: with few of them, the products are fastest this way round.
+        values = features.t()
+        for index, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if index == 0:
+                # All trials share the batch, so their first layers are a single matrix product.
+                trials, outputs, inputs = weight.shape
+                values = (weight.view(-1, inputs) @ values).view(trials, outputs, -1) + bias
+            else:
+                values = getattr(functional, self._activation)(values)
+                if self.training and self._drops:
+                    # One draw for all, so that a trial does not depend on its neighbours.
+                    draw = torch.rand(values.shape[1:], generator=noise, device=values.device)
+                    values = values * ((draw >= self.dropout) / (1 - self.dropout))
+                values = torch.baddbmm(bias, weight, values)
+        return values

@@ -1,0 +1,31 @@
+"""ONNX Runtime, set up for how gunspot uses it."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+INPUT = "pixels"
+OUTPUT = "output"
+
+
+class Engine:
+    """One ONNX graph from 8-bit pixels (photos, height, width, 3) to a row per photo.
+
+    Many threads may call it at once. For many photos that is the fastest use: each thread decodes
+    and runs its own photo, so no core waits at the end of a layer.
+    """
+
+    def __init__(self, graph: bytes, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return self._session.get_modelmeta().custom_metadata_map
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
+        return self._session.run([OUTPUT], {INPUT: pixels})[0]
