@@ -1,0 +1,1 @@
+"""One reader per label format. Each turns files into `Labels` and decides no class."""
