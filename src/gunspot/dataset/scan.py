@@ -4,7 +4,8 @@ import functools
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,7 @@ THUMBNAIL_SIDE = 128
 SCAN_VERSION = 1
 """Part of the key of everything cached from a scan. Raise it when a measure changes."""
 
+_BATCH = 8  # Handing a thread one small photo costs more than hashing it.
 # Sharpness is judged at about the size that a network sees.
 _MEASURING_SIDE = 256
 # The luminance table of the JPEG standard (ITU-T T.81, table K.1), which encoders scale.
@@ -62,51 +64,57 @@ class Scanned:
 class _File:
     path: Path
     digest: str
-    content: bytes
+    length: int
+    record: bytes = b""
+    """What the cache holds for this content. Empty until it is known."""
+    fresh: bool = False
+
+
+_Outcome = _File | ImageError
 
 
 def scan(paths: Sequence[Path]) -> list[Scanned | ImageError]:
     """Describe each file, or say why it is no usable photo. Known content is only hashed."""
     results: list[Scanned | ImageError] = []
+    batches = (paths[at : at + _BATCH] for at in range(0, len(paths), _BATCH))
     with Cache(f"scan-{SCAN_VERSION}") as cache:
-
-        def with_record(file: _File | ImageError) -> tuple[_File | ImageError, bytes | None]:
-            known = dict(cache.get([file.digest])) if isinstance(file, _File) else {}
-            return file, next(iter(known.values()), None)
-
-        files = map(with_record, map_ordered(_read, paths))
-        for result, fresh in track(map_ordered(_scan, files), "Reading photos", len(paths)):
-            if fresh and isinstance(result, Scanned):
-                cache.put(result.digest, fresh)
-            results.append(result)
+        hashed = map_ordered(lambda batch: [_read(path) for path in batch], batches)
+        recalled = ([_recall(file, cache) for file in batch] for batch in hashed)
+        complete = map_ordered(lambda batch: [_complete(file) for file in batch], recalled)
+        for file in track(chain.from_iterable(complete), "Reading photos", len(paths)):
+            if isinstance(file, _File) and file.fresh:
+                cache.put(file.digest, file.record)
+            results.append(_unpack(file) if isinstance(file, _File) else file)
     return results
 
 
-def _read(path: Path) -> _File | ImageError:
+def _read(path: Path, measure: bool = False) -> _Outcome:
     try:
         content = read_file(path)
+        record = _measure(content) if measure else b""
     except ImageError as error:
-        return ImageError(error.source, error.reason)
-    return _File(path, hashlib.sha256(content).hexdigest(), content)
+        return ImageError(str(path), error.reason)
+    return _File(path, hashlib.sha256(content).hexdigest(), len(content), record, fresh=measure)
 
 
-def _scan(
-    job: tuple[_File | ImageError, bytes | None],
-) -> tuple[Scanned | ImageError, bytes | None]:
-    """The result for one file, and its record if the cache lacks it."""
-    file, known = job
-    if isinstance(file, ImageError):
-        return file, None
-    try:
-        record = known or _measure(file.content)
-    except ImageError as error:
-        return ImageError(str(file.path), error.reason), None
+def _recall(file: _Outcome, cache: Cache) -> _Outcome:
+    if isinstance(file, _File):
+        for _, record in cache.get([file.digest]):
+            return replace(file, record=record)
+    return file
+
+
+def _complete(file: _Outcome) -> _Outcome:
+    # Read again, so that large files do not wait in memory. Hashed again, in case it changed.
+    return _read(file.path, measure=True) if isinstance(file, _File) and not file.record else file
+
+
+def _unpack(file: _File) -> Scanned:
     area = THUMBNAIL_SIDE**2
-    thumbnail = np.frombuffer(record, np.uint8, area).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-    facts = json.loads(record[area:])
+    thumbnail = np.frombuffer(file.record, np.uint8, area).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    facts = json.loads(file.record[area:])
     facts["size"] = tuple(facts["size"])
-    scanned = Scanned(file.path, file.digest, len(file.content), thumbnail=thumbnail, **facts)
-    return scanned, None if known else record
+    return Scanned(file.path, file.digest, file.length, thumbnail=thumbnail, **facts)
 
 
 def _measure(content: bytes) -> bytes:

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from gunspot.base.parallel import map_ordered
 from gunspot.dataset.copies.features import KEYPOINTS, Features, Floats, unpacked
 from gunspot.dataset.copies.neighbours import CLOSE, Indices, nearest
-from gunspot.dataset.copies.poses import Matrix, mirror
+from gunspot.dataset.copies.poses import Matrix, inverse, mirror
 from gunspot.dataset.copies.views import SIDE, View
 
 _KEYPOINT_TABLES = 4
 _WHOLE_TABLES = 12
-_PAIRS_PER_VIEW = 6
+_PAIRS_PER_VIEW = 10
 _CANDIDATES_PER_PHOTO = 3
 _GUESSES = 6
 _BATCH = 256
-_LEAST_SUPPORT = 3.0
+_LEAST_SUPPORT = 3.3
 _LEAST_WHOLE_COSINE = 0.75
 _MIRROR = mirror(SIDE)
 
@@ -54,7 +54,7 @@ def propose(
         pair = one.photo, other.photo
         if pair not in best and min(taken[one.photo], taken[other.photo]) < _CANDIDATES_PER_PHOTO:
             taken[list(pair)] += 1
-            pose = other.to_thumbnail() @ pose @ np.linalg.inv(one.to_thumbnail())
+            pose = other.to_thumbnail() @ pose @ inverse(one.to_thumbnail())
             best[pair] = Candidate(*pair, pose, promise)
     return list(best.values())
 

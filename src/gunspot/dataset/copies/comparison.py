@@ -10,6 +10,7 @@ from typing import Literal
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from gunspot.dataset.copies.alignment import Overlay
 from gunspot.dataset.copies.features import Floats
@@ -25,10 +26,12 @@ _SOFTENINGS = (0.7, 1.0, 1.4)
 # Shares are of the detail that both pictures have. Counts are of cells, out of 256.
 _LEAST_SHARE = 0.3
 _COPY_SHARE = 0.56
+_CATALOGUE_SHARE = 0.68
 _SURE_SHARE = 0.8
 _PHOTO_SUBTLE_CELLS = 15
 _SCENE_SUBTLE_CELLS = 80
 _CENTRAL_CELLS = 6
+_BACKDROP_AREA = 0.22
 _SCENE_DRIFT = 6  # Pixels of a thumbnail.
 
 
@@ -58,15 +61,37 @@ def judge(overlay: Overlay) -> Verdict | None:
     correlation, energy = _cell_correlation(first * calm, second * calm)
     subtle_cells = np.count_nonzero((correlation > 0.8) & (energy > _FAINTEST**2))
 
-    # Frames, banners and captions keep to the edges, so a match there alone proves little.
-    if subtle_cells < _PHOTO_SUBTLE_CELLS or matching[_MIDDLE, _MIDDLE].sum() < _CENTRAL_CELLS:
+    if subtle_cells < _PHOTO_SUBTLE_CELLS:
         same = share >= _SURE_SHARE and _same_plain_picture(overlay, fixed, moved, calm)
         return Verdict("copy", share) if same else None
-    rich = subtle_cells >= _SCENE_SUBTLE_CELLS
-    if share < _COPY_SHARE and not rich:
+    if share < _share_needed(overlay, subtle_cells):
+        return None
+    if not _middles_match(first, second, matching):
         return None
     changed = share < _SURE_SHARE and largest_shift(overlay.pose) < _SCENE_DRIFT
     return Verdict("scene" if changed else "copy", share)
+
+
+def _share_needed(overlay: Overlay, subtle_cells: int) -> float:
+    if min(_backdrop(overlay.fixed, overlay), _backdrop(overlay.moved, overlay)) > _BACKDROP_AREA:
+        return _CATALOGUE_SHARE  # Products are posed and lit alike, so more must match.
+    # So much shading cannot match by chance, whatever moved in front of the rest.
+    return _LEAST_SHARE if subtle_cells >= _SCENE_SUBTLE_CELLS else _COPY_SHARE
+
+
+def _backdrop(picture: NDArray[np.uint8], overlay: Overlay) -> float:
+    """The part of the shared area that has the commonest grey level, give or take two."""
+    counts = cv2.calcHist([picture], [0], overlay.shared, [256], [0, 256]).ravel()
+    return float(np.convolve(counts, np.ones(5)).max() / counts.sum())
+
+
+def _middles_match(first: Floats, second: Floats, matching: Floats) -> bool:
+    """Frames and banners keep to the edges. What they surround must match too, unless it is bare."""
+    busy = min(
+        np.count_nonzero(_per_cell(band * band)[_MIDDLE, _MIDDLE] > _FAINT**2)
+        for band in (first, second)
+    )
+    return bool(matching[_MIDDLE, _MIDDLE].sum() >= min(_CENTRAL_CELLS, busy / 4))
 
 
 def _same_plain_picture(overlay: Overlay, fixed: Floats, moved: Floats, calm: Floats) -> bool:

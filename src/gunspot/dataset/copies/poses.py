@@ -17,6 +17,11 @@ def mirror(side: int) -> Matrix:
     return np.array([[-1, 0, side - 1], [0, 1, 0], [0, 0, 1]], float)
 
 
+def inverse(pose: Matrix) -> Matrix:
+    """All zeros for a pose that flattens the picture, which then matches nothing."""
+    return np.asarray(cv2.invert(pose)[1], float)
+
+
 def warp(picture: NDArray[Pixel], pose: Matrix) -> NDArray[Pixel]:
     """A picture of the same size whose pixel p is `picture` at `pose @ p`. Edges are drawn out."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
