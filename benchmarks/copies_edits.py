@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable
 from random import Random
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
 
@@ -72,7 +73,7 @@ def repost(image: Image.Image, rng: Random) -> Image.Image:
     return _saved(edited.resize(image.size), "JPEG", quality=40)
 
 
-TUNING: dict[str, Edit] = {
+FIRST_TUNING: dict[str, Edit] = {
     "JPEG quality 10-30": lambda image, rng: _saved(image, "JPEG", quality=rng.randint(10, 30)),
     "shrunk to 30-60%": lambda image, rng: _scaled(image, *[rng.uniform(0.3, 0.6)] * 2),
     "squashed": lambda image, rng: _scaled(image, rng.uniform(1, 1.5), rng.uniform(0.5, 0.8)),
@@ -176,7 +177,8 @@ def augment(image: Image.Image, rng: Random) -> Image.Image:
     return speckle(ImageEnhance.Brightness(image).enhance(rng.uniform(0.75, 1.25)), rng)
 
 
-HELD_OUT: dict[str, Edit] = {
+# Held out at first. The search found 95.9% of these, and was then tuned on them too.
+SECOND_TUNING: dict[str, Edit] = {
     "WebP quality 5-20": lambda image, rng: _saved(image, "WEBP", quality=rng.randint(5, 20)),
     "16 colours, dithered": lambda image, _: image.quantize(palette=image.quantize(16)),
     "nearest-pixel thumbnail": lambda image, _: _scaled(
@@ -203,4 +205,129 @@ HELD_OUT: dict[str, Edit] = {
     "picture frame": picture_frame,
     "screenshot of a page": screenshot,
     "augmentation chain": augment,
+}
+TUNING = FIRST_TUNING | SECOND_TUNING
+
+
+def local_contrast(image: Image.Image, _: Random) -> Image.Image:
+    light, *colour = image.convert("YCbCr").split()
+    light = Image.fromarray(cv2.createCLAHE(3.0).apply(np.asarray(light)))
+    return Image.merge("YCbCr", (light, *colour))
+
+
+def lens(image: Image.Image, rng: Random) -> Image.Image:
+    width, height = image.size
+    camera = np.array([[width, 0, width / 2], [0, height, height / 2], [0, 0, 1]])
+    bend = np.array([_either_way(rng, 0.1, 0.25), 0, 0, 0])
+    return Image.fromarray(cv2.undistort(np.asarray(image), camera, bend))
+
+
+def scan_lines(image: Image.Image, _: Random) -> Image.Image:
+    pixels = np.array(image)
+    pixels[::3] = pixels[::3] * 0.7
+    return Image.fromarray(pixels)
+
+
+def light_leak(image: Image.Image, rng: Random) -> Image.Image:
+    ramp = Image.linear_gradient("L").rotate(rng.choice((0, 90, 180, 270))).resize(image.size)
+    glow = Image.new("RGB", image.size, "orange")
+    return Image.composite(glow, image, ramp.point(lambda level: level * 0.6))
+
+
+def scribble(image: Image.Image, rng: Random) -> Image.Image:
+    image = image.copy()
+    pen = ImageDraw.Draw(image)
+    x, y = rng.uniform(0.3, 0.7) * image.width, rng.uniform(0.3, 0.7) * image.height
+    pen.circle((x, y), image.width / 5, outline="red", width=4)
+    pen.line((rng.choice((0, image.width)), image.height, x, y + image.width / 5), "red", 4)
+    return image
+
+
+def censor(image: Image.Image, rng: Random) -> Image.Image:
+    image = image.copy()
+    side = round(0.3 * image.width)
+    x, y = rng.randrange(image.width - side), rng.randrange(image.height - side)
+    blocks = image.crop((x, y, x + side, y + side)).resize((6, 6))
+    image.paste(blocks.resize((side, side), Image.Resampling.NEAREST), (x, y))
+    return image
+
+
+def blurred_sides(image: Image.Image, _: Random) -> Image.Image:
+    page = ImageOps.fit(image, (image.width * 3 // 2, image.height))
+    page = page.filter(ImageFilter.GaussianBlur(12))
+    page.paste(image, (image.width // 4, 0))
+    return page
+
+
+def polaroid(image: Image.Image, rng: Random) -> Image.Image:
+    edge = image.width // 20
+    card = ImageOps.expand(image, (edge, edge, edge, 4 * edge), "white")
+    return card.rotate(_either_way(rng, 2, 10), BICUBIC, expand=True, fillcolor="tan")
+
+
+def avatar(image: Image.Image, _: Random) -> Image.Image:
+    disc = Image.new("L", image.size)
+    ImageDraw.Draw(disc).ellipse((0, 0, *image.size), 255)
+    return Image.composite(image, Image.new("RGB", image.size, "white"), disc)
+
+
+def tiled_watermark(image: Image.Image, _: Random) -> Image.Image:
+    for row in range(4):
+        for x in (0.2, 0.7) if row % 2 else (0.35, 0.85):
+            image = _written_on(image, "preview", (x, 0.125 + row / 4), 0.08, 90)
+    return image
+
+
+def news_banner(image: Image.Image, _: Random) -> Image.Image:
+    image = image.copy()
+    ImageDraw.Draw(image).rectangle((0, 0.78 * image.height, *image.size), "darkred")
+    image = _written_on(image, "BREAKING NEWS", (0.5, 0.89), 0.1, 255)
+    return _written_on(image, "LIVE", (0.88, 0.08), 0.07, 255)
+
+
+def play_button(image: Image.Image, _: Random) -> Image.Image:
+    image = ImageEnhance.Brightness(image).enhance(0.8)
+    pen, centre = ImageDraw.Draw(image), (image.width / 2, image.height / 2)
+    pen.circle(centre, image.width / 8, "black")
+    pen.regular_polygon((centre, image.width / 14), 3, rotation=30, fill="white")
+    return image
+
+
+def generations(image: Image.Image, rng: Random) -> Image.Image:
+    for _ in range(6):
+        image = _scaled(_cropped(image, rng, 0.98, 0.98), *[rng.uniform(0.85, 1.1)] * 2)
+        image = _saved(image, "JPEG", quality=rng.randint(40, 70))
+    return image
+
+
+def photocopy(image: Image.Image, rng: Random) -> Image.Image:
+    large = _scaled(image.convert("L"), 2, 2).rotate(rng.uniform(-2, 2), BICUBIC, fillcolor=255)
+    return large.convert("1")
+
+
+HELD_OUT: dict[str, Edit] = {
+    "AVIF quality 15-30": lambda image, rng: _saved(
+        image, "AVIF", quality=rng.randint(15, 30), speed=10
+    ),
+    "posterised to 3 bits": lambda image, _: ImageOps.posterize(image, 3),
+    "pixelated": lambda image, _: _scaled(image.reduce(3), 3, 3, Image.Resampling.NEAREST),
+    "median filter": lambda image, _: image.filter(ImageFilter.MedianFilter(5)),
+    "red and blue swapped": lambda image, _: Image.merge("RGB", image.split()[::-1]),
+    "one channel only": lambda image, rng: image.getchannel(rng.choice("RB")),
+    "hard contrast": lambda image, rng: ImageEnhance.Contrast(image).enhance(rng.uniform(1.4, 2)),
+    "local contrast": local_contrast,
+    "light leak": light_leak,
+    "scan lines": scan_lines,
+    "dithered photocopy": photocopy,
+    "six generations of reposts": generations,
+    "lens distortion": lens,
+    "cut to portrait": lambda image, rng: _cropped(image, rng, 2 / 3, 1),
+    "round avatar": avatar,
+    "blurred side bars": blurred_sides,
+    "tilted polaroid": polaroid,
+    "scribbled on": scribble,
+    "part censored": censor,
+    "tiled watermark": tiled_watermark,
+    "news banner": news_banner,
+    "play button": play_button,
 }
