@@ -86,6 +86,7 @@ def test_each_layout_reads_the_same_from_a_wrapping_archive(tmp_path, layout):
         TABLE + "path,label\n# checked\na.jpg,Pistol\n",
         ',"Class","File Name",note\n0,pistol,a.jpg,"x,\ny"\n1,knife,./é.jpg,\n2,other,c.jpg\n',
         "image,target\nC:\\Users\\me\\a.jpg,1.0\n/home/me/é.jpg,0.0\nc.jpg,0\n",
+        "path;label\na.jpg;1E+00\né.jpg;0,00\nc.jpg;0\n",
         "path;label\na.jpg;TRUE\né.jpg;FALSE\nc.jpg;FALSE\n",
         "filename, knife, pistol\na.jpg, 1, 1\né.jpg, 1, 0\nc.jpg, 0, 0\n",
         "file,with_gun\na.jpg,yes\né.jpg,no\nc.jpg,no\n",
@@ -200,6 +201,18 @@ def test_a_table_inside_a_source_cannot_reach_outside_it(tmp_path, run):
     imported, (reason,) = run(PHOTOS | {"labels.csv": table})
     assert imported == PLAIN
     assert "2 of the photos it lists cannot be found" in reason
+
+
+def test_yolo_files_match_in_any_case_but_never_go_to_a_neighbour(run):
+    files = {"images/a.jpg": 1, "images/A.png": 2, "images/B.JPG": 3, "classes.txt": "pistol"}
+    imported, _ = run(files | {"labels/a.txt": f"0 {ROW}", "Labels/b.txt": f"0 {ROW}"})
+    assert imported == {"handgun/a.jpg": [BOX], "handgun/B.JPG": [BOX], "no_handgun/A.png": None}
+
+
+def test_a_row_of_totals_does_not_become_a_class(run):
+    imported, (reason,) = run(PHOTOS | {"l.csv": "file,label\na.jpg,1\né.jpg,0\nc.jpg,0\nRows,3"})
+    assert imported == PLAIN
+    assert "such as 'Rows'" in reason
 
 
 def test_missing_yolo_files_are_negatives_and_are_counted(tmp_path):

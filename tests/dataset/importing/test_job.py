@@ -103,6 +103,12 @@ def test_a_killed_import_resumes_to_the_same_set(tmp_path, out, renames):
     assert snapshot(out) == snapshot(tmp_path / "whole")
 
 
+def test_many_photos_arrive_whole(tmp_path, out):
+    import_data(folder(tmp_path / "pistols", {f"{seed}.jpg": seed for seed in range(70)}), out)
+    found = {path.name: path.read_bytes() for path in (out / "handgun").iterdir()}
+    assert found == {f"{seed}.jpg": photo(seed) for seed in range(70)}
+
+
 def test_unreadable_photos_are_listed_and_the_rest_done(source, out):
     folder(source, {"other/cut.jpg": photo(5)[:900], "other/empty.jpg": b"", "other/x.png": "hi"})
     result = import_data(source, out)

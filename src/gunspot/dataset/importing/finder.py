@@ -15,7 +15,7 @@ from gunspot.media.text import LabelError
 
 def fold(path: str) -> str:
     """One spelling for paths that Windows or macOS would take for the same."""
-    return unicodedata.normalize("NFC", path).casefold()
+    return unicodedata.normalize("NFKC", path).casefold()
 
 
 def given_split(path: str) -> Split | None:

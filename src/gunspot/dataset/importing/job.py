@@ -2,9 +2,8 @@
 
 import math
 import os
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,19 +12,14 @@ from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.parallel import map_ordered
 from gunspot.base.progress import track
 from gunspot.dataset.importing.loading import Loaded, load_photo, load_video
-from gunspot.dataset.importing.manifest import MANIFEST
 from gunspot.dataset.importing.names import ClassFolder, Rules
 from gunspot.dataset.importing.plan import Plan, make_plan
 from gunspot.dataset.importing.results import Imported, Outcome
 from gunspot.dataset.importing.sources import open_source
-from gunspot.dataset.importing.store import CLASS_FOLDERS, Placement, Store
+from gunspot.dataset.importing.store import CLASS_FOLDERS, Store
 from gunspot.media.video import VIDEO_SUFFIXES
 
 PathLike = str | os.PathLike[str]
-
-_WRITERS = 8
-"""They mostly wait for the disk."""
-_SECONDS_BETWEEN_RECORDS = 1.0
 
 
 def import_data(
@@ -62,7 +56,10 @@ def import_data(
         writes = bool(plan.photos) and not dry_run
         if writes:
             stack.enter_context(_writing_to(root))
-        outcomes = list(_carry_out(plan, root, every, writes))
+        store = Store(root, plan.scenes, writes)
+        loaded = stack.enter_context(closing(_load(plan, frozenset(store.names_by_digest), every)))
+        outcomes = [store.add(item) if isinstance(item, Loaded) else item for item in loaded]
+        store.commit()
     return Imported(root, outcomes + plan.left_out, plan.name_counts(), plan.warnings)
 
 
@@ -100,33 +97,9 @@ def _writing_to(root: Path) -> Iterator[None]:
         ) from error
 
 
-def _carry_out(plan: Plan, root: Path, every: float, writes: bool) -> Iterator[Outcome]:
-    store = Store(root, plan.scenes)
-    if writes:
-        store.remove_partial_files()
-
-    def write(item: Placement | Outcome) -> Placement | Outcome:
-        if writes and isinstance(item, Placement):
-            store.write(item)
-        return item
-
-    loaded = _load(plan, frozenset(store.names_by_digest), every)
-    placed = (store.place(item) if isinstance(item, Loaded) else item for item in loaded)
-    origins = []
-    recorded = time.monotonic()
-    for item in map_ordered(write, placed, _WRITERS):
-        yield item.outcome if isinstance(item, Placement) else item
-        if writes and isinstance(item, Placement) and item.origin:
-            origins.append(item.origin)
-        # After a kill, the next import finds the unrecorded photos by content and records them.
-        if origins and time.monotonic() - recorded > _SECONDS_BETWEEN_RECORDS:
-            MANIFEST.append(root, origins)
-            origins, recorded = [], time.monotonic()
-    if origins:
-        MANIFEST.append(root, origins)
-
-
-def _load(plan: Plan, known: frozenset[str], every: float) -> Iterator[Loaded | Outcome]:
+def _load(
+    plan: Plan, known: frozenset[str], every: float
+) -> Generator[Loaded | Outcome, None, None]:
     videos = [claim for claim in plan.photos if claim.statement.photo.suffix in VIDEO_SUFFIXES]
     photos = [claim for claim in plan.photos if claim.statement.photo.suffix not in VIDEO_SUFFIXES]
     loaded = map_ordered(lambda claim: load_photo(claim, known), photos)

@@ -3,44 +3,40 @@
 import hashlib
 import os
 import re
+import time
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gunspot.base.errors import ImageError
-from gunspot.base.files import PARTIAL_SUFFIX, write_bytes
 from gunspot.base.parallel import map_ordered
+from gunspot.dataset.importing.batch import Batch
 from gunspot.dataset.importing.finder import fold, given_split
 from gunspot.dataset.importing.loading import Loaded
-from gunspot.dataset.importing.manifest import Origin, read_origins
+from gunspot.dataset.importing.manifest import MANIFEST, Origin, read_origins
 from gunspot.dataset.importing.names import ClassFolder
-from gunspot.dataset.importing.results import Outcome
-from gunspot.media.boxes import format_yolo, label_path, write_boxes
+from gunspot.dataset.importing.results import Outcome, Status
+from gunspot.media.boxes import format_yolo, label_path
 from gunspot.media.images import read_file
 from gunspot.media.listing import list_images
 
 CLASS_FOLDERS: tuple[ClassFolder, ...] = ("handgun", "no_handgun")
 
 _MAX_STEM_BYTES = 180
+_SECONDS_BETWEEN_COMMITS = 2.0
 _UNUSABLE = re.compile(r'[\x00-\x1f/\\<>:"|?*]' if os.name == "nt" else r"[\x00-\x1f/\\]")
 # A label file of such a name would be read as the list of class names. Windows reserves the rest.
 _RESERVED_STEMS = re.compile(r"classes|labels|con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Placement:
-    loaded: Loaded
-    outcome: Outcome
-    origin: Origin | None
-    """`None` if the manifest has it already."""
-
-
 class Store:
     """Photos are told apart by content, so a second import or a resumed one repeats nothing."""
 
-    def __init__(self, root: Path, scenes: dict[str, str]) -> None:
+    def __init__(self, root: Path, scenes: dict[str, str], writes: bool) -> None:
         self._root = root
         self._scenes = scenes
+        self._batch = Batch([root / folder for folder in CLASS_FOLDERS]) if writes else None
+        self._unrecorded: list[Origin] = []
+        self._committed = time.monotonic()
         origins = read_origins(root)
         self._recorded = {(o.digest, _folder(o.name), o.source, o.path) for o in origins}
         self._once_placed = {(o.digest, _folder(o.name)) for o in origins}
@@ -52,58 +48,62 @@ class Store:
         for name, digest in zip(names, map_ordered(_digest, photos), strict=True):
             self.names_by_digest[digest].append(name)
 
-    def remove_partial_files(self) -> None:
-        for folder in CLASS_FOLDERS:
-            for partial in (self._root / folder).glob(f".{'[0-9a-f]' * 12}{PARTIAL_SUFFIX}"):
-                partial.unlink()
-
-    def place(self, loaded: Loaded) -> Placement:
-        """Decide where the photo goes. Call this from one thread."""
-        claim, digest = loaded.claim, loaded.digest
-        photo = claim.statement.photo
-        label: ClassFolder = "handgun" if claim.verdict == "handgun" else "no_handgun"
-        held = self.names_by_digest[digest]
+    def add(self, loaded: Loaded) -> Outcome:
+        """Put the photo in its class folder, unless it is there. End with `commit`."""
+        label: ClassFolder = "handgun" if loaded.claim.verdict == "handgun" else "no_handgun"
+        held = self.names_by_digest[loaded.digest]
         name = next((name for name in held if _folder(name) == label), None)
-        if name is None and held and (digest, label) in self._once_placed:
+        if name is None and held and (loaded.digest, label) in self._once_placed:
             name = held[0]  # Someone moved it to another class, and that stands.
+        status: Status = "present" if name else "added"
         warning = loaded.warning
-        is_new = name is None
         if name is None:
             if held:
                 warning = f"the set also holds it as {held[0]}. Settle its class in review."
             name = self._free_name(label, loaded)
             held.append(name)
-        status = "added" if is_new else "present"
-        outcome = Outcome(
-            str(photo), status, label, name, len(loaded.boxes), loaded.seconds, warning
-        )  # type: ignore[arg-type]
-        key = digest, label, str(photo.source.absolute()), photo.path
-        if key in self._recorded:
-            return Placement(loaded, outcome, None)
-        self._recorded.add(key)
-        origin = Origin(
-            name=name,
-            digest=digest,
-            source=key[2],
-            path=photo.path,
-            labelled_by=claim.labelled_by,
-            labels=claim.statement.names,
-            split=given_split(photo.folder),
-            scene=loaded.scene or self._scenes.get(digest),
-            seconds=loaded.seconds,
-            credit=claim.statement.credit,
-        )
-        return Placement(loaded, outcome, origin)
+        if self._batch:
+            # The boxes go first, so that a photo is never in the set without them.
+            if loaded.boxes and _folder(name) == label:
+                self._batch.add(label_path(self._root / name), format_yolo(loaded.boxes).encode())
+            if status == "added":
+                self._batch.add(self._root / name, loaded.content)
+            self._note_origin(loaded, label, name)
+        if time.monotonic() - self._committed > _SECONDS_BETWEEN_COMMITS:
+            self.commit()
+        path = str(loaded.claim.statement.photo)
+        return Outcome(path, status, label, name, len(loaded.boxes), loaded.seconds, warning)
 
-    def write(self, placement: Placement) -> None:
-        """The boxes go first, so that a photo is never in the set without them."""
-        loaded, outcome = placement.loaded, placement.outcome
-        path = self._root / str(outcome.name)
-        is_in_its_class = _folder(str(outcome.name)) == outcome.label
-        if loaded.boxes and is_in_its_class and not label_path(path).exists():
-            write_boxes(path, loaded.boxes)
-        if outcome.status == "added":
-            write_bytes(path, loaded.content)
+    def commit(self) -> None:
+        """After a kill in here, the next import finds the photos by content and records them."""
+        if self._batch:
+            self._batch.commit()
+        if self._unrecorded:
+            MANIFEST.append(self._root, self._unrecorded)
+        self._unrecorded = []
+        self._committed = time.monotonic()
+
+    def _note_origin(self, loaded: Loaded, label: str, name: str) -> None:
+        statement = loaded.claim.statement
+        source, path = str(statement.photo.source.absolute()), statement.photo.path
+        if (loaded.digest, label, source, path) in self._recorded:
+            return
+        self._recorded.add((loaded.digest, label, source, path))
+        if _folder(name) == label:
+            self._unrecorded.append(
+                Origin(
+                    name=name,
+                    digest=loaded.digest,
+                    source=source,
+                    path=path,
+                    labelled_by=loaded.claim.labelled_by,
+                    labels=statement.names,
+                    split=given_split(statement.photo.folder),
+                    scene=loaded.scene or self._scenes.get(loaded.digest),
+                    seconds=loaded.seconds,
+                    credit=statement.credit,
+                )
+            )
 
     def _free_name(self, folder: str, loaded: Loaded) -> str:
         """The photo's own name, unless that, or its label file's name, is taken."""
@@ -117,7 +117,7 @@ class Store:
         return name
 
     def _is_free(self, name: str, loaded: Loaded) -> bool:
-        if _stem_key(name) in self._stems:
+        if _stem_key(name) in self._stems or (self._root / name).exists():
             return False
         # A killed import can leave boxes without their photo. Only that photo may have them.
         boxes = label_path(self._root / name)

@@ -27,7 +27,21 @@ _PATH_HEADS = (
 _LABEL_HEADS = {"label", "labels", "class", "classname", "category", "target"}
 _BOX_HEADS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-_BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "\\n"}
+_BLANKS = {
+    "",
+    "-",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "#div/0!",
+    "#ref!",
+    "#value!",
+    "#name?",
+    "nan",
+    "null",
+    "\\n",
+}
 _MAY_BE_GUNS = ("handgun", "weapon", "doubtful")
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
@@ -109,6 +123,7 @@ def _from_header(
     if labels:
         box = _columns(heads, _BOX_HEADS)
         return replace(layout, label=labels[0], box=box, size=_columns(heads, ("width", "height")))
+    below = [cells for cells in below if _names_media(_cell(cells, layout.path))] or below
     flags = tuple(
         i
         for i in range(len(heads))
@@ -125,7 +140,8 @@ def _read_labels(text: str, layout: _Layout, file: Entry, finder: Finder) -> Lab
     table = list(_data_rows(text, layout, file))
     declared = {layout.header[i] for i in layout.flags}
     if layout.label is not None:
-        declared = {_label(_cell(cells, layout.label)) for _, cells in table}
+        listed = (cells for _, cells in table if _names_media(_cell(cells, layout.path)))
+        declared = {_label(_cell(cells, layout.label)) for cells in listed}
     names = tuple(name for name in sorted(declared) if name.lower() not in _BLANKS)
     labels = Labels("csv", str(file), bool(layout.box or layout.flags), names)
     by_photo = defaultdict(list)
@@ -199,8 +215,10 @@ def _head(cell: str) -> str:
 
 
 def _label(cell: str) -> str:
-    """Pandas and spreadsheets write the label 1 as 1.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
+    """Pandas and spreadsheets write the label 1 as 1.0, 1,00 or 1E+00."""
+    if re.fullmatch(r"[+-]?\d{1,9}([.,]0+)?([eE]\+?0+)?", cell):
+        return str(int(float(cell.replace(",", "."))))
+    return cell
 
 
 def _names_media(cell: str) -> bool:

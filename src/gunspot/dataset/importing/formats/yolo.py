@@ -30,12 +30,7 @@ class YoloLabels(Labels):
 
 def read_yolo(source: Source) -> list[YoloLabels]:
     """One `YoloLabels` per list of names. Without a list, the class numbers are the names."""
-    texts = {fold(e.path): e for e in source.with_suffix(".txt") if not _lists_names(e)}
-    files = {
-        photo: next((texts[path] for path in _label_paths(photo) if path in texts), None)
-        for photo in source.media
-        if photo.suffix not in VIDEO_SUFFIXES
-    }
+    files = _pair_files(source)
     label_folders = {photo.folder: file.folder for photo, file in files.items() if file}
     name_lists = _NameLists(source)
     found: dict[tuple[tuple[int, str], ...], YoloLabels] = {}
@@ -55,16 +50,29 @@ def read_yolo(source: Source) -> list[YoloLabels]:
     return list(found.values())
 
 
+def _pair_files(source: Source) -> dict[Entry, Entry | None]:
+    """Each photo's label file. One that is spelt otherwise counts if no photo owns it exactly."""
+    texts = {e.path: e for e in source.with_suffix(".txt") if not _lists_names(e)}
+    photos = [photo for photo in source.media if photo.suffix not in VIDEO_SUFFIXES]
+    paths = {photo: list(_label_paths(photo)) for photo in photos} if texts else {}
+    exact = {photo: next(filter(None, map(texts.get, paths[photo])), None) for photo in paths}
+    spare = {fold(file.path): file for file in set(texts.values()) - set(exact.values())}
+    return {
+        photo: file or next(filter(None, (spare.get(fold(path)) for path in paths[photo])), None)
+        for photo, file in exact.items()
+    }
+
+
 def _label_paths(photo: Entry) -> Iterator[str]:
-    parts = fold(photo.folder).split("/")
+    parts = photo.folder.split("/")
     folders = [parts] + [
         [*parts[:index], "labels", *parts[index + 1 :]]
         for index in reversed(range(len(parts)))
-        if parts[index] in _PHOTO_FOLDERS
+        if parts[index].lower() in _PHOTO_FOLDERS
     ]
     for folder in [*folders, [*parts, "labels"]]:
         for name in (photo.stem, photo.name):
-            yield posixpath.join(*folder, f"{fold(name)}.txt")
+            yield "/".join([*folder, f"{name}.txt"]).lstrip("/")
 
 
 def _read_statement(photo: Entry, file: Entry, names: dict[int, str]) -> Statement:
