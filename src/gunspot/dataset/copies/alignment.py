@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gunspot.dataset.copies.detail import correlation
 from gunspot.dataset.copies.features import Floats
 from gunspot.dataset.copies.poses import Matrix, corners, inverse, warp
 from gunspot.dataset.copies.views import SIDE
@@ -73,7 +74,7 @@ def _correction(fixed: Floats, moved: Floats, shared: NDArray[np.uint8]) -> Matr
     reweighted so that parts which differ are ignored."""
     inside = cv2.erode(shared, np.ones((3, 3))).astype(np.float32)
     fixed_inside = fixed * inside
-    if _correlation(fixed_inside, moved * inside) < _LEAST_CORRELATIONS[0]:
+    if correlation(fixed_inside, moved * inside) < _LEAST_CORRELATIONS[0]:
         return None
     dx, dy = (cv2.Sobel(fixed, -1, *axis, ksize=1, scale=SIDE / 4) for axis in ((1, 0), (0, 1)))
     outward = -(dx * _X + dy * _Y)
@@ -92,11 +93,6 @@ def _correction(fixed: Floats, moved: Floats, shared: NDArray[np.uint8]) -> Matr
         if np.abs(step).max() * SIDE / 2 < _SETTLED:
             break
         current = warp(moved, correction)
-        if _correlation(fixed_inside, current * inside) < least:
+        if correlation(fixed_inside, current * inside) < least:
             return None
     return correction
-
-
-def _correlation(first: Floats, second: Floats) -> float:
-    lengths = np.sqrt(np.vdot(first, first) * np.vdot(second, second))
-    return float(np.vdot(first, second) / (lengths + 1e-6))

@@ -30,6 +30,7 @@ class Candidate:
     pose: Matrix
     """From the pixels of the first photo's thumbnail to those of the second's."""
     promise: float
+    """About how many keypoints agree on the pose, with common ones counted for less."""
 
 
 def propose(
@@ -65,37 +66,45 @@ _Match = tuple[float, int, int, Matrix]
 
 def _by_whole_picture(features: Features, asked: Indices, owners: Indices) -> list[_Match]:
     vectors = features.whole[asked].reshape(2 * len(asked), -1)
-    rows, matches, cosines = nearest(vectors, owners[asked].repeat(2), _WHOLE_TABLES)
+    found = nearest(vectors, owners[asked].repeat(2), _WHOLE_TABLES)
     # On the scale of keypoint support, but lower: keypoints give the more exact pose.
-    promises = 30 * (cosines - _LEAST_WHOLE_COSINE)
+    promises = 30 * (found.cosines - _LEAST_WHOLE_COSINE) * _rarity(found.crowds[found.lower])
     return [
         (promise, asked[row // 2], asked[match // 2], _MIRROR if (row + match) % 2 else np.eye(3))
-        for row, match, promise in zip(rows, matches, promises.tolist(), strict=True)
+        for row, match, promise in zip(found.lower, found.higher, promises.tolist(), strict=True)
         if promise > 0
     ]
 
 
 def _by_keypoints(features: Features, asked: Indices, owners: Indices) -> list[_Match]:
     vectors = features.vectors[asked].reshape(KEYPOINTS * len(asked), -1)
-    rows, matches, cosines = nearest(vectors, owners[asked].repeat(KEYPOINTS), _KEYPOINT_TABLES)
-    keys, key_of = np.unique(
-        rows // KEYPOINTS * len(asked) + matches // KEYPOINTS, return_inverse=True
-    )
-    votes = np.bincount(key_of, _trust(cosines))
+    found = nearest(vectors, owners[asked].repeat(KEYPOINTS), _KEYPOINT_TABLES)
+    rarity = np.zeros(features.places.shape, np.float32)
+    rarity[asked] = _rarity(found.crowds).reshape(-1, KEYPOINTS)
+    keys = found.lower // KEYPOINTS * len(asked) + found.higher // KEYPOINTS
+    keys, key_of = np.unique(keys, return_inverse=True)
+    crowds = np.maximum(found.crowds[found.lower], found.crowds[found.higher])
+    votes = np.bincount(key_of, _trust(found.cosines) * _rarity(crowds))
     pairs = np.stack(np.divmod(keys, len(asked)), axis=1)
     pairs = asked[pairs[_leading(pairs, votes)]]
 
     def posed(start: int) -> list[_Match]:
         batch = pairs[start : start + _BATCH]
-        poses, support = _poses(features, batch[:, 0], batch[:, 1])
-        kept = np.flatnonzero(support >= _LEAST_SUPPORT)
-        return [(float(support[at]), batch[at, 0], batch[at, 1], poses[at]) for at in kept]
+        poses, support = _poses(features, rarity, batch[:, 0], batch[:, 1])
+        kept = np.flatnonzero(support.sum(axis=1) >= _LEAST_SUPPORT)
+        promises = (support * rarity[batch[:, 0]]).sum(axis=1)
+        return [(float(promises[at]), batch[at, 0], batch[at, 1], poses[at]) for at in kept]
 
     return [match for batch in map_ordered(posed, range(0, len(pairs), _BATCH)) for match in batch]
 
 
 def _trust(cosines: Floats) -> Floats:
     return ((cosines - CLOSE).clip(0) / (1 - CLOSE)) ** 2
+
+
+def _rarity(crowds: Floats) -> Floats:
+    """What many photos share, such as a logo, a frame or a trigger guard, says little of any."""
+    return 1 / (1 + (crowds - 1).clip(0) / 2)
 
 
 def _leading(pairs: Indices, votes: NDArray[np.number]) -> NDArray[np.bool_]:
@@ -109,8 +118,10 @@ def _leading(pairs: Indices, votes: NDArray[np.number]) -> NDArray[np.bool_]:
     return leading
 
 
-def _poses(features: Features, first: Indices, second: Indices) -> tuple[Matrix, Floats]:
-    """For each pair of views, the affine map that most keypoints agree on, and their weight.
+def _poses(
+    features: Features, rarity: Floats, first: Indices, second: Indices
+) -> tuple[Matrix, Floats]:
+    """For each pair of views, the affine map that most keypoints agree on, and each one's support.
 
     One match fixes a shift, turn, scale and mirroring, so the best few are each tried as a guess.
     Arrays are [pairs, keypoints of the first view], with the guesses in between where needed.
@@ -118,7 +129,9 @@ def _poses(features: Features, first: Indices, second: Indices) -> tuple[Matrix,
     vectors = features.vectors
     similarity = unpacked(vectors[first]) @ unpacked(vectors[second]).transpose(0, 2, 1)
     match = second[:, None], similarity.argmax(axis=2)
-    trust = _trust(np.take_along_axis(similarity, match[1][..., None], axis=2)[..., 0])
+    likeness = _trust(np.take_along_axis(similarity, match[1][..., None], axis=2)[..., 0])
+    trust = likeness * np.minimum(rarity[first], rarity[match])
+    trust /= trust.max(axis=1, keepdims=True) + 1e-6
     source, target = features.places[first], features.places[match]
     mirrored = features.mirrored[first] ^ features.mirrored[match]
     axes = features.axes[first]
@@ -150,6 +163,4 @@ def _poses(features: Features, first: Indices, second: Indices) -> tuple[Matrix,
     a, b, c = solution[..., 0].T
     columns = np.stack([a + b, 1j * (a - b), c], axis=1)
     last_row = np.broadcast_to([0, 0, 1], columns.shape)
-    return np.stack([columns.real, columns.imag, last_row], axis=1), (trust**0.25 * fits).sum(
-        axis=1
-    )
+    return np.stack([columns.real, columns.imag, last_row], axis=1), likeness**0.25 * fits

@@ -1,5 +1,8 @@
 """Near neighbours among millions of unit vectors, in time and memory that grow linearly."""
 
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,40 +14,54 @@ Indices = NDArray[np.intp]
 CLOSE = 0.7
 """The lowest cosine that counts as a match."""
 
-_BLOCK = 192
+_NEARLY_EQUAL = 0.92
+_BLOCK = 192  # Under 256, so that a byte can count its rows.
 _HASHES = 3
 _DIRECTIONS = 16
 _CHUNK = 2048
 
 
-def nearest(vectors: Vectors, owners: Indices, tables: int) -> tuple[Indices, Indices, Floats]:
-    """Pairs of rows with different owners, each pair once, and their cosines.
+@dataclass(frozen=True)
+class Matches:
+    """Pairs of rows with different owners, each pair once and with its lower row first."""
 
-    Each table sorts the rows by a random hash under which close vectors tend to agree, cuts that
+    lower: Indices
+    higher: Indices
+    cosines: Floats
+    crowds: Floats
+    """For every row, matched or not: about how many rows of other owners are nearly equal to it."""
+
+
+def nearest(vectors: Vectors, owners: Indices, tables: int) -> Matches:
+    """Each table sorts the rows by a random hash under which close vectors tend to agree, cuts that
     order into blocks, and gives every row its best match in its block. Blocks have one size, so a
     thousand equal vectors cost no more than a thousand different ones.
     """
-    found = list(map_ordered(lambda seed: _search(vectors, owners, seed), range(tables)))
-    rows, matches, cosines = (np.concatenate(column) for column in zip(*found, strict=True))
-    keys = np.minimum(rows, matches) * len(vectors) + np.maximum(rows, matches)
-    keys, first = np.unique(keys, return_index=True)
-    return keys // len(vectors), keys % len(vectors), cosines[first]
+    count = len(vectors)
+    crowds = np.zeros(count, np.float32)
+    keys, cosines = [], []
+    for match, cosine, crowd in map_ordered(partial(_search, vectors, owners), range(tables)):
+        rows = np.flatnonzero(cosine > CLOSE)
+        keys.append(np.minimum(rows, match[rows]) * count + np.maximum(rows, match[rows]))
+        cosines.append(cosine[rows])
+        np.maximum(crowds, crowd, out=crowds)
+    unique, first = np.unique(np.concatenate(keys), return_index=True)
+    return Matches(unique // count, unique % count, np.concatenate(cosines)[first], crowds)
 
 
-def _search(vectors: Vectors, owners: Indices, seed: int) -> tuple[Indices, Indices, Floats]:
+def _search(vectors: Vectors, owners: Indices, seed: int) -> tuple[Indices, Floats, Floats]:
     order = np.argsort(_hashes(vectors, seed), kind="stable")
-    matches, cosines = np.empty_like(order), np.empty(len(order), np.float32)
-    owners = owners.astype(np.int32)
+    matches = np.empty_like(order)
+    cosines, crowds = np.empty((2, len(order)), np.float32)
     for start in range(0, len(order), _BLOCK):
         rows = order[start : start + _BLOCK]
-        block, owner = unpacked(vectors[rows]), owners[rows]
+        block, owner = unpacked(vectors[rows]), owners[rows].astype(np.int32)
         similarity = block @ block.T.copy()  # Given a view, NumPy picks a slower routine.
         np.putmask(similarity, owner[:, None] == owner, -1)
         best = similarity.argmax(axis=1)
-        matches[start : start + _BLOCK] = rows[best]
-        cosines[start : start + _BLOCK] = similarity[np.arange(len(rows)), best]
-    close = cosines > CLOSE
-    return order[close], matches[close], cosines[close]
+        matches[rows], cosines[rows] = rows[best], similarity[np.arange(len(rows)), best]
+        crowds[rows] = (similarity > _NEARLY_EQUAL).sum(axis=0, dtype=np.uint8)
+    return matches, cosines, crowds
 
 
 def _hashes(vectors: Vectors, seed: int) -> NDArray[np.int32]:

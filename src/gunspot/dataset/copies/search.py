@@ -9,10 +9,10 @@ from gunspot.base.parallel import map_ordered
 from gunspot.base.progress import track
 from gunspot.dataset.copies.alignment import overlay
 from gunspot.dataset.copies.candidates import Candidate, propose
-from gunspot.dataset.copies.comparison import judge
 from gunspot.dataset.copies.features import describe
 from gunspot.dataset.copies.links import Forest, Link
 from gunspot.dataset.copies.poses import in_words
+from gunspot.dataset.copies.verdict import judge
 from gunspot.dataset.copies.views import views_of
 from gunspot.dataset.scan import Scanned
 
@@ -60,7 +60,7 @@ def _confirm_all(scans: Sequence[Scanned], candidates: list[Candidate], forest: 
 def _confirm(scans: Sequence[Scanned], candidate: Candidate) -> Link | None:
     first, second = candidate.first, candidate.second
     aligned = overlay(scans[first].thumbnail, scans[second].thumbnail, candidate.pose)
-    if aligned is None or (verdict := judge(aligned)) is None:
+    if aligned is None or (verdict := judge(aligned, candidate.promise)) is None:
         return None
     evidence = ", ".join([f"{verdict.share:.0%} of the detail matches", *in_words(aligned.pose)])
     return Link(first, second, verdict.kind, evidence)

@@ -6,6 +6,7 @@ resizing, but stretches a copy that was padded or cut to another shape. Two more
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ SIDE = THUMBNAIL_SIDE // 2
 """Of a view, in pixels."""
 
 _BEARABLE_STRETCH = 1.15
+_BEARABLE_SHRINK = 0.7  # Of the area.
 _FLAT_RANGE = 24  # Grey levels within a line of a plain margin, JPEG ringing included.
 _SMALLEST_CONTENT = THUMBNAIL_SIDE // 4
 
@@ -47,10 +49,8 @@ def views_of(photo: int, scan: Scanned) -> list[View]:
     and the photo in its true proportions."""
     side = THUMBNAIL_SIDE
     boxes: list[tuple[float, float, float, float]] = [(0, 0, side, side)]
-    (left, width), (top, height) = (_content(scan.thumbnail, axis) for axis in (0, 1))
-    if min(width, height) >= _SMALLEST_CONTENT and (
-        _stretched(width / height) or width * height < side**2 / 2
-    ):
+    left, top, width, height = _content(scan.thumbnail)
+    if _stretched(width / height) or width * height < _BEARABLE_SHRINK * side**2:
         boxes.append((left, top, width, height))
     aspect = scan.size[0] / scan.size[1]
     if _stretched(aspect):
@@ -60,10 +60,24 @@ def views_of(photo: int, scan: Scanned) -> list[View]:
     return [View(photo, scan.thumbnail, box) for box in boxes]
 
 
-def _content(thumbnail: NDArray[np.uint8], axis: int) -> tuple[int, int]:
-    """The start and length of what lies between the plain margins."""
-    busy = np.flatnonzero(np.ptp(thumbnail, axis=axis) > _FLAT_RANGE)
-    return (int(busy[0]), int(busy[-1] - busy[0] + 1)) if len(busy) else (0, 0)
+def _content(thumbnail: NDArray[np.uint8]) -> tuple[int, int, int, int]:
+    """The box of the largest thing between plain bands: a photo inside its frames, or on a page."""
+    left, top, width, height = 0, 0, THUMBNAIL_SIDE, THUMBNAIL_SIDE
+    for inset in (0, 1, 1):  # Past the blurred rim of each frame, to see the next one.
+        window = thumbnail[top + inset : top + height - inset, left + inset : left + width - inset]
+        y, rows = _longest_busy_run(window)
+        x, columns = _longest_busy_run(window[y : y + max(rows, 1)].T)
+        if (rows, columns) == window.shape or min(rows, columns) < _SMALLEST_CONTENT:
+            break
+        left, top, width, height = left + inset + x, top + inset + y, columns, rows
+    return left, top, width, height
+
+
+def _longest_busy_run(lines: NDArray[np.uint8]) -> tuple[int, int]:
+    plain = np.flatnonzero(np.ptp(lines, axis=1) <= _FLAT_RANGE)
+    fences = [-1, *plain.tolist(), len(lines)]
+    before, after = max(pairwise(fences), key=lambda fence: fence[1] - fence[0])
+    return before + 1, after - before - 1
 
 
 def _stretched(aspect: float) -> bool:
