@@ -39,11 +39,12 @@ def test_wide_pixels_become_square(tmp_path):
     assert frame.image.size == (128, 32)
 
 
-def test_a_cut_video_gives_its_frames_and_then_says_so(tmp_path):
-    clip = video(tmp_path / "a.mp4", range(0, 6000, 100), options={"movflags": "faststart"})
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})])
+def test_a_cut_video_gives_its_frames_and_then_says_so(tmp_path, name, options):
+    clip = video(tmp_path / name, range(0, 6000, 100), options=options)
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     frames = []
-    with pytest.raises(VideoError, match=r"a\.mp4: the video is (cut off|damaged)"):
+    with pytest.raises(VideoError, match=f"{name}: the video is (cut off|damaged)"):
         frames.extend(read_frames(clip))
     assert 0 < len(frames) < 60
 

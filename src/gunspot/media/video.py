@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
 from PIL import Image
 
@@ -16,6 +16,7 @@ from gunspot.media.images import MAX_DECODED_PIXELS
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
+    from av.container import InputContainer
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv"}
@@ -67,6 +68,10 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
                 reached = frame.time + _seconds(frame.decoded.duration, stream)
                 yield frame
             promised = _seconds(stream.duration, stream)
+            # Matroska states only where the whole file ends, and its sound may outlast the video.
+            if not promised and len(container.streams) == 1:
+                end = (container.duration or 0) / av.time_base
+                promised = end - _seconds(stream.start_time, stream)
     except (av.FFmpegError, OSError) as error:
         if reached is not None:
             raise VideoError(f"{name}: the video is damaged after {reached:.1f} s.") from error
@@ -87,7 +92,7 @@ def stream_frames(stream: "VideoStream", name: object) -> Iterator[Frame]:
     aspect = Fraction(stream.sample_aspect_ratio or 1)
     aspect = aspect if 1 / 4 <= aspect <= 4 else Fraction(1)
     time, offset, step = 0.0, None, 0.0
-    for decoded in stream.container.decode(stream):  # type: ignore[union-attr]
+    for decoded in cast("InputContainer", stream.container).decode(stream):
         stamp = decoded.time
         if stamp is not None and (offset is None or stamp - offset < time):
             offset = stamp - (time + step)  # The first stamp, or a clock that was set back.

@@ -165,6 +165,7 @@ def test_choices_survive_a_rename(press, root):
     board = gather(root, Audit((), (), {}))
     item = board.item(digest("handgun/wrong.jpg"))
     assert (item.files[0].name, board.choice(item).action) == ("handgun/renamed.jpg", "drop")
+    assert [case.items for case in board.queue("decided_earlier")] == [(item,)]
 
 
 def test_only_the_photos_that_were_audited_are_served(url, root):

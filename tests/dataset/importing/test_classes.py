@@ -52,6 +52,7 @@ def test_names_that_are_clear_or_settled(tmp_path, folders, options, expected):
         (["s/pistol", "s/pistola"], {}, "'pistola'"),
         (["s/pistol", "s/unlabeled"], {}, "'unlabeled'"),
         (["s/pistol", "s/misc/glock"], {}, "'glock'"),
+        (["s/photos/pistol", "s/photos/cats", "s/cctv/day"], {}, "whether 'cctv' means"),
         (["s/pistol", "s/0"], {}, "'0'"),
         (["s/0", "s/1", "s/2"], {}, "'1'"),
         (["s/weapons/knife", "s/other"], {}, "'weapons/knife'"),

@@ -10,6 +10,7 @@ from gunspot.curate.review.cases import Case, Item, Listed, make_cases
 from gunspot.dataset.choices import CHOICES, Choice, read_choices, record_choices
 
 EVERYTHING = "all"
+DECIDED_EARLIER = "decided_earlier"
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,13 @@ class Board:
         for case in self._cases:
             for kind in {note.kind for item in case.items for note in item.notes}:
                 by_kind[kind].append(case)
+            if any(map(self.choice, case.items)):
+                by_kind[DECIDED_EARLIER].append(case)
         self.queues: dict[str, list[Case]] = {
             EVERYTHING: self._cases,
             **dict(sorted(by_kind.items())),
         }
-        """All cases, and those with each kind of finding."""
+        """All cases, those with each kind of finding, and those with an earlier choice."""
 
     def tally(self) -> Tally:
         counts = self._counts

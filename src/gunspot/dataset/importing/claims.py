@@ -140,7 +140,7 @@ def _claim_folders(
         set(names.values()),
         str(source.path),
         names_things=False,
-        wary=meaning(folders.wrapper) == "handgun",
+        suspect=folders.suspect,
     )
     return {
         photo: _claim(Statement(photo, (Thing(name),)), "folders", verdicts)

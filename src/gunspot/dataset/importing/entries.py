@@ -1,5 +1,6 @@
 """One file of a source, in a folder or in a zip archive."""
 
+import hashlib
 import posixpath
 import zipfile
 import zlib
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from gunspot.base.errors import GunspotError
+
+_ARCHIVE_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +57,18 @@ class Entry:
                 else Path(self.location).open("rb")
             ) as file:
                 yield file
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except _ARCHIVE_DAMAGE as error:
             raise GunspotError(f"{self}: the archive is damaged here ({error}).") from error
         except OSError as error:
             raise GunspotError(f"{self}: {error.strerror or error}.") from error
+
+    def digest(self) -> str:
+        """SHA-256 of a file of any size, or `GunspotError`."""
+        digest = hashlib.sha256()
+        with self.open() as file:
+            while block := file.read(2**20):
+                digest.update(block)
+        return digest.hexdigest()
 
     def read(self, limit: int) -> bytes:
         """The content, or `GunspotError`. More than `limit` bytes are refused unread."""

@@ -74,10 +74,8 @@ def load_video(claim: Claim, every: float) -> Iterator[Loaded | Outcome]:
 
     problems: list[Outcome] = []
     try:
+        scene = f"video:{video.digest()[:16]}"  # A renamed video is still the same scene.
         with video.open() as file:
-            # By content, so that a renamed video is still the same scene.
-            scene = f"video:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"  # type: ignore[arg-type]
-            file.seek(0)
             sampled = sample_frames(read_frames(file, video), every)
             yield from map_ordered(encode, until_damaged(sampled))
     except GunspotError as error:

@@ -96,29 +96,27 @@ class Rules:
         origin: str,
         *,
         names_things: bool,
-        wary: bool = False,
+        suspect: Collection[str] = (),
     ) -> dict[str, Verdict]:
         """A verdict for each name in `used`, or a `UsageError` that says how to settle them.
 
         An unknown name counts as "no handgun" only beside one that means a handgun, and not even
-        then if `wary`.
+        then if it is `suspect`.
         """
         everything = {*used, *declared}
         handguns = self.handgun_names(everything, names_things)
         numbers_settled = any(name.lstrip("-").isdecimal() for name in handguns)
-        others_settled = (handguns and not wary) or self.fallback == "no_handgun"
         verdicts: dict[str, Verdict] = {}
         unclear = []
         for name in sorted(used):
+            is_other_class = self.fallback == "no_handgun" or (
+                handguns and name not in suspect and (numbers_settled or not name.isdecimal())
+            )
             if verdict := self.said(name):
                 verdicts[name] = verdict
             elif name in handguns:
                 verdicts[name] = "handgun"
-            elif meaning(name) == "negative" or (
-                others_settled
-                and meaning(name) == "other"
-                and (numbers_settled or not name.isdecimal() or self.fallback == "no_handgun")
-            ):
+            elif meaning(name) == "negative" or (meaning(name) == "other" and is_other_class):
                 verdicts[name] = "no_handgun"
             else:
                 unclear.append(name)

@@ -1,6 +1,5 @@
 """Decide the class of every photo before anything is written."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -168,8 +167,7 @@ def _after_review(source: Source, claims: list[Claim], rules: Rules) -> list[Cla
 
 def _digest(photo: Entry) -> str:
     try:
-        with photo.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return photo.digest()
     except GunspotError:
         return ""  # It is reported when it is copied.
 

@@ -52,14 +52,22 @@ export function drawCase({ set, kind, cases, current, focus }) {
   const shown = current.photos.length;
   const part = shown < current.groupSize ? `${shown} of ${number(current.groupSize)}` : shown;
   const copies = current.groupSize > 1 ? ` · ${part} copies` : "";
-  $("title").textContent = `Case ${number(current.position + 1)} of ${number(set.queues[kind])}${copies}`;
+  const place = `${number(current.position + 1)} of ${number(set.queues[kind])}`;
+  $("title").textContent = `Case ${place}${copies}`;
   $("kind").value = kind;
   $("only").hidden = shown < 2;
   $("stage").style.setProperty("--columns", shown <= 3 ? shown : Math.min(Math.ceil(shown / 2), 4));
   $("stage").className = shown > 3 ? "crowded" : "";
+  // What holds for all the copies is said once, which leaves the room to the photos.
+  const holdsForAll = ({ message }) =>
+    shown > 1 && current.photos.every(({ notes }) => notes.some((n) => n.message === message));
+  $("shared").replaceChildren(...current.photos[0].notes.filter(holdsForAll).map(note));
   const zoomed = document.body.classList.contains("zoomed");
   $("stage").replaceChildren(
-    ...current.photos.map((photo, index) => card(photo, index, set, index === focus, zoomed)),
+    ...current.photos.map((photo, index) => {
+      const notes = photo.notes.filter((entry) => !holdsForAll(entry));
+      return card({ ...photo, notes }, index, set, index === focus, zoomed);
+    }),
   );
   $("queue").replaceChildren(...cases.map((entry) => row(entry, entry === current)));
   for (const ahead of cases.filter(({ position }) => position > current.position).slice(0, 2)) {
@@ -88,10 +96,12 @@ function card(photo, index, set, isFocused, zoomed) {
   facts.push(`doubt ${photo.doubt.toFixed(2)}`);
   if (photo.files > 1) facts.push(`${photo.files} identical files, also ${otherNames.join(", ")}`);
   part(".facts").textContent = facts.join(" · ");
-  for (const { kind, message } of photo.notes) {
-    part(".notes").append(element("li", {}, element("b", {}, words(kind)), message));
-  }
+  part(".notes").append(...photo.notes.map(note));
   return figure;
+}
+
+function note({ kind, message }) {
+  return element("li", {}, element("b", {}, words(kind)), message);
 }
 
 function box([x1, y1, x2, y2]) {
@@ -103,7 +113,7 @@ function box([x1, y1, x2, y2]) {
 function row({ position, photos }, isCurrent) {
   const item = fromTemplate("row");
   const [first] = photos;
-  const kinds = new Set(photos.flatMap((photo) => photo.notes.map((note) => words(note.kind))));
+  const kinds = new Set(photos.flatMap((photo) => photo.notes.map(({ kind }) => words(kind))));
   const isDone = photos.every((photo) => photo.action);
   const more = photos.length > 1 ? `${photos.length} × ` : "";
   item.dataset.position = position;
@@ -119,6 +129,7 @@ function row({ position, photos }, isCurrent) {
 export function drawFinished() {
   document.body.className = "finished";
   $("stage").replaceChildren();
+  $("shared").replaceChildren();
   $("title").textContent = "Review finished";
   say("Your choices are saved, and gunspot tune obeys them. You can close this page.");
 }

@@ -18,6 +18,8 @@ class Folders:
     """The most telling name among the folders around the whole source, its own included."""
     names: dict[Entry, str]
     """The class folder of each photo that lies in one below the wrapper."""
+    suspect: frozenset[str] = frozenset()
+    """Folders that may hold handguns whatever they are called, going by where they lie."""
 
 
 def read_folders(source: Source, rules: Rules) -> Folders:
@@ -41,10 +43,15 @@ def read_folders(source: Source, rules: Rules) -> Folders:
         folder: _telling_name(chain, rules) or _plain_name(chain, headings)
         for folder, chain in inner.items()
     }
-    return Folders(
-        _telling_name(around, rules) or around[-1],
-        {entry: names[entry.folder] for entry in source.media if entry.folder in names},
+    wrapper = _telling_name(around, rules) or around[-1]
+    # `cats` is plainly the other class beside `pistol`, but not inside `pistols` or far from both.
+    suspect = frozenset(
+        names[folder]
+        for folder, chain in inner.items()
+        if meaning(wrapper) == "handgun" or (headings and not _depths(chain, headings))
     )
+    by_photo = {entry: names[entry.folder] for entry in source.media if entry.folder in names}
+    return Folders(wrapper, by_photo, suspect)
 
 
 def _telling_name(chain: Sequence[str], rules: Rules) -> str | None:
@@ -65,5 +72,10 @@ def _telling_name(chain: Sequence[str], rules: Rules) -> str | None:
 
 
 def _plain_name(chain: tuple[str, ...], headings: set[tuple[str, ...]]) -> str:
-    start = max((index for index in range(len(chain)) if chain[:index] in headings), default=0)
+    start = max(_depths(chain, headings), default=0)
     return next((name for name in chain[start:] if meaning(name) == "doubtful"), chain[start])
+
+
+def _depths(chain: tuple[str, ...], headings: set[tuple[str, ...]]) -> list[int]:
+    """Where in `chain` a folder lies beside one that tells its class."""
+    return [index for index in range(len(chain)) if chain[:index] in headings]

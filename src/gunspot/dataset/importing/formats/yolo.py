@@ -129,7 +129,9 @@ def _read_yaml_names(text: str, file: Entry) -> dict[int, str]:
         documents = list(yaml.load_all(text, Loader=yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         raise LabelError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
-    names = next((d["names"] for d in documents if isinstance(d, dict) and "names" in d), {})
+    names: object = next(
+        (d["names"] for d in documents if isinstance(d, dict) and "names" in d), {}
+    )
     if isinstance(names, list):
         names = {str(number): name for number, name in enumerate(names)}
     if not isinstance(names, dict) or not all(
