@@ -2,9 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from gunspot.metrics.evaluation import Evaluation
+    from gunspot.report.table import Table
 
 Photos = Annotated[
     Path, typer.Argument(metavar="PHOTOS", help="A folder with one folder per class.")
@@ -23,3 +27,41 @@ def print_json(record: dict[str, Any]) -> None:
 def printable(text: object) -> str:
     """Text that cannot move the cursor or start a line, whatever a file is called."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def report_unreadable(path: str, reason: str | None) -> None:
+    typer.echo(printable(f"{path}: {reason}"), err=True)
+
+
+def print_evaluation(result: "Evaluation", title: str) -> None:
+    lines = {name.replace("_", " "): str(rate) for name, rate in result.rates.items()}
+    if result.auc is not None:
+        lines["ROC AUC"] = "{:.4f} (95% interval {:.4f} to {:.4f})".format(
+            result.auc, *result.intervals["auc"]
+        )
+    for share, estimate in result.precision_at_prevalence.items():
+        if estimate:
+            lines[f"precision if {100 * float(share):g}% show a gun"] = (
+                f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
+            )
+    if len(result.errors_by_folder) > 2:
+        lines |= {
+            f"errors in {printable(name)}": str(rate)
+            for name, rate in result.errors_by_folder.items()
+        }
+    print(title)
+    for name, text in lines.items():
+        print(f"  {name:{max(map(len, lines))}}  {text}")
+
+
+def print_table(table: "Table") -> None:
+    rows = [table.columns, *([printable(cell) for cell in row] for row in table.text_rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    styles = [
+        f"{'>' if numeric else '<'}{width}"
+        for numeric, width in zip(table.numeric, widths, strict=True)
+    ]
+    print(table.title)
+    for row in rows:
+        print("  " + "  ".join(map(format, row, styles)).rstrip())
+    print(f"{table.note}\n")

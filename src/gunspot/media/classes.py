@@ -25,6 +25,7 @@ _NO_WORDS = {"no", "not", "non", "without", "none", "negative", "neg", "false", 
 # "Toy gun" and "machine gun" name other things, so only these words may stand beside the noun.
 _FILLER_WORDS = {"with", "has", "image", "photo", "picture", "class", "real", "and", "or"}
 _OTHER_THINGS = {"toy", "fake", "replica", "airsoft", "water", "machine", "long", "shot", "glue"}
+_OTHER_CLASSES = {"0", "other", "background", "unarmed", "knife", "knive", "rifle", "phone"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def list_labelled(root: Path) -> tuple[list[LabelledFile], list[Path]]:
 
 
 def positive_folders(folders: Collection[str], named: Sequence[str] = ()) -> frozenset[str]:
-    """The folders that hold handguns: those `named` by the user, or else those whose names say so."""
+    """The folders of handguns: those `named` by the user, or else those whose names say so."""
     listing = ", ".join(sorted(folders))
     for name in named:
         if not matching_folders(folders, [name]):
@@ -93,11 +94,21 @@ def recognise_positive(folders: Collection[str]) -> frozenset[str]:
     return frozenset(folder for folder, meaning in meanings.items() if meaning in found)
 
 
-def _meaning(folder: str) -> Literal["handgun", "weapon", "yes", "other", "unclear"]:
-    text = " ".join(
-        word.removesuffix("s") if word not in _YES_WORDS else word for word in _words(folder)
+def names_no_handgun(folder: str) -> bool:
+    """Whether the name rules handguns out, as `no_gun` and `knives` do and `pistolas` does not."""
+    return (
+        bool(_nouns(folder) & (_NO_WORDS | _OTHER_THINGS | _OTHER_CLASSES))
+        and _meaning(folder) == "other"
     )
-    words = set(text.replace("hand gun", "handgun").split()) - _FILLER_WORDS
+
+
+def _nouns(folder: str) -> set[str]:
+    singular = (word if word in _YES_WORDS else word.removesuffix("s") for word in _words(folder))
+    return set(" ".join(singular).replace("hand gun", "handgun").split()) - _FILLER_WORDS
+
+
+def _meaning(folder: str) -> Literal["handgun", "weapon", "yes", "other", "unclear"]:
+    words = _nouns(folder)
     if words & (_NO_WORDS | _OTHER_THINGS):
         return "other"
     if not words & (_HANDGUN_WORDS | _WEAPON_WORDS):

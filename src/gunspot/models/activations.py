@@ -58,12 +58,23 @@ def activations(
     return result
 
 
+def count_uncached(network: Network, photos: Sequence[PhotoFile]) -> int:
+    digests = {photo.digest for photo in photos}
+    with _cache(network, mirrored=False) as cache:
+        return len(digests) - sum(1 for _ in cache.get(digests))
+
+
+def _cache(network: Network, mirrored: bool) -> Cache:
+    return Cache(
+        f"activations {_READER_VERSION} {network.trunk_key} {compute_device().type} {mirrored}"
+    )
+
+
 def _cached_or_computed(
     network: Network, photos: dict[str, PhotoFile], workers: Workers, mirrored: bool
 ) -> Iterator[tuple[str, NDArray[Any]]]:
     missing = dict(photos)
-    kind = f"activations {_READER_VERSION} {network.trunk_key} {compute_device().type} {mirrored}"
-    with Cache(kind) as cache:
+    with _cache(network, mirrored) as cache:
         for digest, content in cache.get(photos):
             del missing[digest]
             yield digest, np.load(io.BytesIO(content), allow_pickle=False)

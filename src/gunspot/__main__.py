@@ -1,0 +1,3 @@
+from gunspot.cli.main import main
+
+main()

@@ -1,0 +1,167 @@
+"""A run's folder: who may write to it, and the plan that a resumed run follows."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from gunspot.base.errors import GunspotError, UsageError
+from gunspot.base.files import PARTIAL_SUFFIX, write_text
+from gunspot.dataset.photos import Photo, data_hash
+from gunspot.media.classes import Split
+from gunspot.media.listing import is_clutter
+from gunspot.report.summary import SUMMARY_FILE, Summary
+from gunspot.runtime.card import MODEL_FILE
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+_LOCK_FILE = ".gunspot.lock"
+_DEMO_FOLDER = "demo-photos"
+
+
+class Plan(BaseModel):
+    format: Literal[1] = 1
+    command: str
+    settings: dict[str, Any]
+    data_hash: str
+    splits: dict[str, tuple[Split, int]]
+    """The split and group of each photo, by its SHA-256."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    folder: Path
+    summary: Summary
+
+    @property
+    def model(self) -> Path:
+        return self.folder / MODEL_FILE
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+class RunFolder:
+    def __init__(self, path: Path, command: str, settings: BaseModel) -> None:
+        self.path = path
+        self.journal = path / "journal.log"
+        self.checkpoints = path / "checkpoints"
+        self.demo_photos = path / _DEMO_FOLDER
+        self.command = command
+        self.settings = settings.model_dump(mode="json")
+        self._plan_file = path / "plan.json"
+        self._plan = self._own_plan()
+
+    def planned_splits(self, photos: list[Photo]) -> list[Photo]:
+        """A resumed run gets its photos back in their saved splits, and refuses other photos."""
+        if self._plan is None:
+            return photos
+        if self._plan.data_hash != photos_hash(photos):
+            raise UsageError(
+                f"{self.path} holds a run on other photos, or photos have been added, removed, "
+                "renamed or relabelled since. Choose another --out."
+            )
+        splits = self._plan.splits
+        return [replace(p, split=splits[p.digest][0], group=splits[p.digest][1]) for p in photos]
+
+    def save_plan(self, photos: list[Photo]) -> None:
+        if self._plan is None:
+            splits = {photo.digest: (photo.split, photo.group) for photo in photos}
+            self._plan = Plan(
+                command=self.command,
+                settings=self.settings,
+                data_hash=photos_hash(photos),
+                splits=splits,
+            )
+            write_json(self._plan_file, self._plan)
+
+    def finished(self) -> Run | None:
+        """The summary is written last, so it marks a run as done."""
+        if not (self.path / SUMMARY_FILE).exists():
+            return None
+        run = open_run(self.path)
+        return run if run.model.exists() and run.report.exists() else None
+
+    def _own_plan(self) -> Plan | None:
+        if not self._plan_file.exists():
+            return None
+        plan = read_json(self._plan_file, Plan)
+        saved, wanted = ({"command": run.command, **run.settings} for run in (plan, self))
+        changes = [
+            f"{name} is {json.dumps(value)} there and {json.dumps(wanted[name])} here"
+            for name, value in saved.items()
+            if wanted.get(name, value) != value
+        ]
+        if changes:
+            raise UsageError(
+                f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
+                "Choose another --out, or give the same settings to resume it."
+            )
+        return plan
+
+
+@contextmanager
+def claim(path: Path, command: str, settings: BaseModel) -> Iterator[RunFolder]:
+    """Hold `path` for a new run, or for resuming the same one. Anything else there is refused."""
+    if path.exists() and not path.is_dir():
+        raise UsageError(f"{path} is a file. --out names a folder for the run.")
+    is_new = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    names = {entry.name for entry in path.iterdir() if not is_clutter(entry.name)}
+    if "plan.json" not in names and names - {_DEMO_FOLDER}:
+        raise UsageError(
+            f"{path} is not empty and holds no run. Choose a new or empty folder for --out."
+        )
+    try:
+        lock = FileLock(path / _LOCK_FILE).acquire(timeout=0)
+    except Timeout:
+        raise GunspotError(f"{path} is in use by another gunspot process.") from None
+    with lock:
+        try:
+            folder = RunFolder(path, command, settings)
+            for left_by_a_kill in path.rglob(f".{'?' * 12}{PARTIAL_SUFFIX}"):
+                left_by_a_kill.unlink()
+            yield folder
+        finally:
+            if is_new and [entry.name for entry in path.iterdir()] == [_LOCK_FILE]:
+                with suppress(OSError):
+                    (path / _LOCK_FILE).unlink()
+                    path.rmdir()
+
+
+def open_run(folder: Path) -> Run:
+    if not (folder / SUMMARY_FILE).is_file():
+        raise UsageError(f"{folder} is not a finished run: it has no {SUMMARY_FILE}.")
+    return Run(folder, read_json(folder / SUMMARY_FILE, Summary))
+
+
+def photos_hash(photos: list[Photo]) -> str:
+    return data_hash([(f"{photo.folder}:{photo.name}", photo.digest) for photo in photos])
+
+
+def write_json(path: Path, record: BaseModel) -> None:
+    write_text(path, json.dumps(record.model_dump(), indent=1, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        return kind.model_validate(json.loads(path.read_bytes()))
+    except ValueError as error:
+        newer = isinstance(error, ValidationError) and any(
+            e["loc"] == ("format",) for e in error.errors()
+        )
+        problem = (
+            "written by a newer gunspot. Upgrade to read it" if newer else "the file is damaged"
+        )
+        raise GunspotError(f"{path}: {problem}.") from error

@@ -1,0 +1,58 @@
+"""What rides inside model.onnx, so that the file is complete by itself."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from gunspot.base.errors import GunspotError
+from gunspot.media.preprocess import Preprocessing
+
+METADATA_KEY = "gunspot"
+MODEL_FILE = "model.onnx"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    positive_folders: tuple[str, ...]
+    negative_folders: tuple[str, ...]
+    threshold: float
+    preprocessing: Preprocessing
+    backbone: str
+    synthetic: bool = False
+    """Trained on the demo's drawings, and so of no use on photos."""
+
+    @property
+    def class_names(self) -> tuple[str, str]:
+        """For no alarm and for an alarm: the folder's name, where the class has just one."""
+        negative, positive = self.negative_folders, self.positive_folders
+        return (
+            negative[0] if len(negative) == 1 else "no_handgun",
+            positive[0] if len(positive) == 1 else "handgun",
+        )
+
+    def label(self, score: float) -> str:
+        return self.class_names[bool(score >= self.threshold)]
+
+    def to_json(self) -> str:
+        return json.dumps(
+            {"format": FORMAT, "task": "classify", "class_names": self.class_names, **asdict(self)}
+        )
+
+    @classmethod
+    def from_json(cls, text: str | None, source: object) -> "ModelCard":
+        try:
+            stored = json.loads(text or "")
+            if stored["format"] > FORMAT:
+                raise GunspotError(f"{source}: made by a newer gunspot. Upgrade to use it.")
+            return cls(
+                tuple(stored["positive_folders"]),
+                tuple(stored["negative_folders"]),
+                float(stored["threshold"]),
+                Preprocessing(**stored["preprocessing"]),
+                stored["backbone"],
+                stored["synthetic"],
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise GunspotError(
+                f"{source}: an ONNX file, but not a model that gunspot made."
+            ) from error

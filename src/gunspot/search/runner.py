@@ -1,0 +1,218 @@
+"""Train the trials that a strategy asks for, once each, whatever kills the process."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from gunspot.base.progress import progress
+from gunspot.base.workers import Workers
+from gunspot.models.spec import NetworkSpec
+from gunspot.search.checkpoints import Checkpoints
+from gunspot.search.journal import Journal
+from gunspot.search.outcomes import Candidate, Outcome, by_configuration, ranked
+from gunspot.search.stacking import Problem
+from gunspot.train.loop import Progress, Stack, train
+from gunspot.train.trial import Trial
+
+BEST_FEW = 3
+"""How many configurations keep their weights."""
+SECONDS_BETWEEN_CHECKPOINTS = 30.0
+_LARGE_NETWORK = 30e6
+"""A tail with more weights saves less often, so that saving stays a small part of its time."""
+
+Trials = tuple[Trial, ...]
+
+
+class Runner:
+    """Strategies are deterministic, so a resumed one asks again and is answered from the journal."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        checkpoints: Path,
+        problem: Callable[[NetworkSpec], Problem],
+        workers: Workers,
+        seeds: Sequence[int] = (0,),
+    ) -> None:
+        self.seeds = seeds
+        self.history: list[Outcome] = []
+        """Every outcome, in the order first asked for. That order survives a resume."""
+        self._journal = journal
+        self._checkpoints = Checkpoints(checkpoints)
+        self._problem = problem
+        self._workers = workers
+        self._reached: dict[str, list[Outcome]] = defaultdict(list)
+        self._contenders: list[Candidate] = []
+
+    def train(
+        self,
+        trials: Sequence[Trial],
+        until: int | None = None,
+        *,
+        hold: bool = False,
+        title: str = "Training",
+    ) -> list[Outcome]:
+        """The outcome of each trial at epoch `until`, or at its last.
+
+        A trial that stops early keeps its checkpoint until it is dropped. Of those that finish,
+        only the best few keep their weights, unless `hold` is set.
+        """
+
+        def goal(trial: Trial) -> int:
+            return min(until or trial.epochs, trial.epochs)
+
+        new = {trial.key: trial for trial in trials if self._answered(trial, goal(trial)) is None}
+        by_network: dict[NetworkSpec, list[Trial]] = defaultdict(list)
+        for trial in new.values():
+            by_network[trial.part(NetworkSpec)].append(trial)
+        if not hold:
+            recorded = (self._journal.find(trial, goal(trial)) for trial in new.values())
+            self._contend([o for o in recorded if o and o.until == o.trial.epochs])
+        for spec, members in by_network.items():
+            if not all(self._journal.find(trial, goal(trial)) for trial in members):
+                problem = self._problem(spec)
+                # Finished trials are stacked too, so the others get the same neighbours as before.
+                stacks = [
+                    stack
+                    for stack in problem.stacks(members, self._epochs_done)
+                    if not all(self._journal.find(trial, goal(trial)) for trial in stack)
+                ]
+                self._run(problem, stacks, goal, hold, title)
+        for trial in new.values():
+            outcome = self._journal.find(trial, goal(trial))
+            assert outcome
+            self._reached[trial.key].append(outcome)
+            self.history.append(outcome)
+        return [outcome for trial in trials if (outcome := self._answered(trial, goal(trial)))]
+
+    def with_seeds(
+        self, trials: Sequence[Trial], until: int | None = None, **options: Any
+    ) -> list[Candidate]:
+        """`train` each configuration with every seed."""
+        count = len(self.seeds)
+        seeded = [trial.changed(seed=seed) for trial in trials for seed in self.seeds]
+        outcomes = self.train(seeded, until, **options)
+        return [Candidate(tuple(outcomes[i : i + count])) for i in range(0, len(outcomes), count)]
+
+    def weights(self, trial: Trial, *, last: bool = False) -> dict[str, torch.Tensor]:
+        """A finished trial's weights at its best epoch, or its `last`."""
+        stored = self._checkpoints.load(trial, trial.epochs)
+        if stored is None or (last and not stored.last):
+            self._checkpoints.drop(trial)
+            problem = self._problem(trial.part(NetworkSpec))
+            self._run(problem, [(trial,)], lambda trial: trial.epochs, True, "Redoing lost weights")
+            stored = self._checkpoints.load(trial, trial.epochs)
+            assert stored
+        return stored.last if last else stored.best
+
+    def drop(self, trials: Iterable[Trial]) -> None:
+        for trial in trials:
+            self._checkpoints.drop(trial)
+
+    def keep_only(self, trials: Sequence[Trial]) -> None:
+        self._checkpoints.keep_only(trials)
+
+    def _answered(self, trial: Trial, until: int) -> Outcome | None:
+        """The outcome from an earlier request. A trial that diverged is not trained on."""
+        earlier = self._reached[trial.key]
+        return next(
+            (o for o in earlier if o.until == until or (o.curves.diverged and o.until < until)),
+            None,
+        )
+
+    def _epochs_done(self, trial: Trial) -> int:
+        return max((outcome.until for outcome in self._reached[trial.key]), default=0)
+
+    def _run(
+        self,
+        problem: Problem,
+        stacks: list[Trials],
+        goal: Callable[[Trial], int],
+        hold: bool,
+        title: str,
+    ) -> None:
+        workers = self._workers
+        alone = problem.runs_alone and not workers.remote
+        threads = workers.slots if alone else 1
+        # One more than can run is queued, so no core waits while a result is being saved.
+        limit = 1 if alone else workers.slots + 1
+        task = workers.share(problem.task)
+        waiting = deque(stacks)
+        running: dict[Future[tuple[int, tuple[Progress, ...]]], tuple[Trials, int]] = {}
+        epochs = sum(len(s) * (goal(s[0]) - self._saved_epoch(s, goal(s[0]))) for s in stacks)
+        own_threads = torch.get_num_threads()
+        try:
+            with progress(title, epochs) as advance:
+                while waiting or running:
+                    while waiting and len(running) < limit:
+                        trials = waiting.popleft()
+                        stack = self._resumed(problem, trials, goal(trials[0]))
+                        call = (
+                            train,
+                            stack,
+                            task,
+                            goal(trials[0]),
+                            _seconds_to_train(stack),
+                            threads,
+                        )
+                        running[workers.submit(*call)] = trials, stack.epoch
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        trials, start = running.pop(future)
+                        epoch, results = future.result()
+                        self._store(
+                            trials, epoch, results, done=epoch == goal(trials[0]), hold=hold
+                        )
+                        advance(len(trials) * (epoch - start))
+                        if epoch < goal(trials[0]):
+                            waiting.appendleft(trials)
+        finally:
+            torch.set_num_threads(own_threads)
+
+    def _saved_epoch(self, trials: Trials, until: int) -> int:
+        common = set.intersection(*(self._checkpoints.epochs(trial) for trial in trials))
+        return max((epoch for epoch in common if epoch <= until), default=0)
+
+    def _resumed(self, problem: Problem, trials: Trials, until: int) -> Stack:
+        epoch = self._saved_epoch(trials, until)
+        saved = [self._checkpoints.load(trial, epoch) for trial in trials if epoch]
+        usable = tuple(progress for progress in saved if progress)
+        if len(usable) < len(trials):
+            epoch, usable = 0, (Progress(),) * len(trials)
+        return Stack(trials, problem.tail(trials), epoch, usable)
+
+    def _store(
+        self, trials: Trials, epoch: int, results: Sequence[Progress], *, done: bool, hold: bool
+    ) -> None:
+        """Weights are saved first and old ones dropped last, so a kill in between loses nothing."""
+        outcomes = [Outcome(t, epoch, r.curves) for t, r in zip(trials, results, strict=True)]
+        finished = epoch == trials[0].epochs and not hold
+        losers = self._contend(outcomes) if finished else []
+        lost = {trial.key for trial in losers}
+        for trial, result in zip(trials, results, strict=True):
+            if trial.key not in lost:
+                self._checkpoints.save(
+                    trial, epoch, Progress(result.curves, result.best) if finished else result
+                )
+        for outcome in outcomes if done else ():
+            self._journal.add(outcome)
+        for trial in trials:
+            self._checkpoints.drop(trial, before=epoch)
+        self.drop(losers)
+
+    def _contend(self, outcomes: list[Outcome]) -> list[Trial]:
+        """Enter finished trials for the best few places. Returns those that are now out."""
+        entered = by_configuration([*(o for c in self._contenders for o in c.outcomes), *outcomes])
+        complete = ranked(c for c in entered if len(c.outcomes) >= len(self.seeds))
+        self._contenders = complete[:BEST_FEW] + [
+            c for c in entered if len(c.outcomes) < len(self.seeds)
+        ]
+        return [trial for candidate in complete[BEST_FEW:] for trial in candidate.trials]
+
+
+def _seconds_to_train(stack: Stack) -> float:
+    weights = sum(parameter.numel() for parameter in stack.tail.parameters())
+    return SECONDS_BETWEEN_CHECKPOINTS * max(1, weights / _LARGE_NETWORK)

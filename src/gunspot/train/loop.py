@@ -1,0 +1,140 @@
+"""The one training loop: heads side by side, the last stages of a network, or all of it."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gunspot.base.workers import stop_if_cancelled
+from gunspot.models.device import compute_device
+from gunspot.models.tail import Tail, Weights
+from gunspot.train.memory import examples_at_once
+from gunspot.train.optimizers import OPTIMIZERS, Optimizer
+from gunspot.train.stepper import Stepper
+from gunspot.train.task import Task
+from gunspot.train.trial import Curves, Trial
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a trial stands. Training on from here gives what training straight through gives."""
+
+    curves: Curves = field(default_factory=Curves)
+    best: Weights = field(default_factory=dict)
+    last: Weights = field(default_factory=dict)
+    states: Weights = field(default_factory=dict)
+    """The optimizer's."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Trials that share their tail's shape, batch size, epochs and seed, and so their batches."""
+
+    trials: tuple[Trial, ...]
+    tail: Tail
+    epoch: int
+    """How many epochs are done."""
+    progress: tuple[Progress, ...]
+    optimizers: Mapping[str, Optimizer] = field(default_factory=lambda: dict(OPTIMIZERS))
+    """They travel with the stack, since a cluster's nodes lack those that the user registered."""
+
+
+def train(
+    stack: Stack, task: Task, until: int, seconds: float = math.inf, threads: int = 1
+) -> tuple[int, tuple[Progress, ...]]:
+    """Train to epoch `until`, or to the first epoch after `seconds`. Returns the epoch reached."""
+    if stack.epoch >= until:
+        return stack.epoch, stack.progress
+    _set_up_thread(threads)
+    device, shared = compute_device(), stack.trials[0]
+    tail, progress, epoch = stack.tail.to(device), stack.progress, stack.epoch
+    steps = len(_batches(torch.arange(task.size), shared.batch_size))
+    stepper = _stepper(stack, steps * shared.epochs)
+    at_once = examples_at_once(tail, task.batch(torch.arange(2), 0, torch.Generator(device))[0])
+
+    deadline = time.monotonic() + seconds
+    while epoch < until:
+        started = time.monotonic()
+        order, noise = _randomness(shared.seed, epoch, task.size, device)
+        stepper.prepare(epoch * steps, steps)
+        tail.train()
+        train_loss = torch.zeros(tail.trials, device=device)
+        for batch in _batches(order, shared.batch_size):
+            for part in batch.tensor_split(math.ceil(len(batch) / at_once)):
+                stop_if_cancelled()
+                inputs, targets = task.batch(part, epoch, noise)
+                losses = task.loss(tail(inputs, noise), targets)
+                # No weight is shared, so the sum gives each trial its own gradient, NaN or not.
+                losses.backward(torch.full_like(losses, 1 / len(batch)))
+                train_loss += losses.detach()
+            stepper.step()
+        scores = torch.stack(
+            [v.cpu().double() for v in (train_loss / task.size, *task.validate(tail))], 1
+        )
+        progress = _record(progress, tail, scores, (time.monotonic() - started) * threads)
+        epoch = until if all(trial.curves.diverged for trial in progress) else epoch + 1
+        if time.monotonic() > deadline:
+            break
+    return epoch, tuple(
+        replace(
+            trial,
+            last=tail.weights_of(i),
+            states=stepper.states_of(i) if epoch < shared.epochs else {},
+        )
+        for i, trial in enumerate(progress)
+    )
+
+
+def _set_up_thread(threads: int) -> None:
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+    # The states of idle weights decay into denormal numbers, which are slow. TensorFlow flushes too.
+    torch.set_flush_denormal(True)
+
+
+def _stepper(stack: Stack, total_steps: int) -> Stepper:
+    stepper = Stepper(stack.tail.parameters(), stack.trials, total_steps, stack.optimizers)
+    for index, progress in enumerate(stack.progress if stack.epoch else ()):
+        stack.tail.load_weights(index, progress.last)
+        stepper.load_states(index, progress.states)
+    return stepper
+
+
+def _randomness(
+    seed: int, epoch: int, size: int, device: torch.device
+) -> tuple[Tensor, torch.Generator]:
+    """An epoch's order and noise follow from the seed and the epoch, so resuming changes nothing."""
+    random = np.random.default_rng([seed, epoch])
+    noise = torch.Generator(device).manual_seed(int(random.integers(2**62)))
+    return torch.from_numpy(random.permutation(size)), noise
+
+
+def _batches(order: Tensor, size: int) -> list[Tensor]:
+    """As in Keras the last partial batch is kept, but a lone example joins the batch before it."""
+    return list(order.tensor_split(list(range(size, len(order) - 1, size))))
+
+
+def _record(
+    before: tuple[Progress, ...], tail: Tail, scores: Tensor, seconds: float
+) -> tuple[Progress, ...]:
+    after = []
+    for index, (trial, values) in enumerate(zip(before, scores.tolist(), strict=True)):
+        old, best = trial.curves, trial.best
+        curves = replace(old, seconds=old.seconds + seconds / len(before))
+        if old.diverged or not all(map(math.isfinite, values)):
+            curves = replace(curves, diverged=True)
+        else:
+            curves = replace(
+                curves,
+                train_loss=(*old.train_loss, values[0]),
+                val_loss=(*old.val_loss, values[1]),
+                val_accuracy=(*old.val_accuracy, round(values[2], 12)),  # So that ties are ties.
+            )
+            if curves.best_epoch == curves.epochs:
+                best = tail.weights_of(index)
+        after.append(Progress(curves, best))
+    return tuple(after)

@@ -1,0 +1,138 @@
+"""Update the stacked weights of several trials, each by its own optimizer and settings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from gunspot.models.tail import Weights, to_stored
+from gunspot.train.hyper import Hyper
+from gunspot.train.kernels import fused_update, tensor_update
+from gunspot.train.optimizers import OPTIMIZERS, Optimizer
+from gunspot.train.schedules import rate_factor
+
+
+class Stepper:
+    """Each parameter holds one trial's values after another's, as `Heads` stacks them."""
+
+    def __init__(
+        self,
+        parameters: Iterable[nn.Parameter],
+        hypers: Sequence[Hyper],
+        total_steps: int,
+        optimizers: Mapping[str, Optimizer] = OPTIMIZERS,
+        *,
+        fused: bool | None = None,
+    ) -> None:
+        self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self._hypers = hypers
+        self._total_steps = total_steps
+        self._fused = self._parameters[0].is_cpu if fused is None else fused
+        self._weights = [self._rows(parameter.detach()) for parameter in self._parameters]
+        self._decaying = [
+            weights
+            for weights, parameter in zip(self._weights, self._parameters, strict=True)
+            if any(hyper.weight_decay for hyper in hypers) and _is_matrix(parameter)
+        ]
+        self._groups: list[_Group] = []
+        start = 0
+        for name, members in groupby(hypers, key=lambda hyper: hyper.optimizer):
+            group = _Group(optimizers[name], list(members), start, self._weights, self._fused)
+            self._groups.append(group)
+            start = group.rows.stop
+
+    def prepare(self, done: int, count: int) -> None:
+        """Work out the coefficients of the `count` steps that follow the first `done`."""
+        steps = np.arange(done + 1, done + count + 1)
+        share = (steps - 1) / self._total_steps
+        rates = np.stack([h.learning_rate * rate_factor(h.schedule, share) for h in self._hypers])
+        for group in self._groups:
+            group.prepare(rates[group.rows], steps)
+        decay = np.array([[hyper.weight_decay] for hyper in self._hypers])
+        self._kept = self._weights[0].new_tensor((1 - rates * decay).T[:, :, None])
+        self._step = 0
+
+    def step(self) -> None:
+        """Apply the gradients, and clear them."""
+        for weights in self._decaying:
+            weights.mul_(self._kept[self._step])
+        for index, parameter in enumerate(self._parameters):
+            if parameter.grad is not None:
+                rows = self._rows(parameter.grad)
+                gradients = rows.numpy() if self._fused else rows
+                for group in self._groups:
+                    group.update(index, gradients, self._step)
+                parameter.grad = None
+        self._step += 1
+
+    def states_of(self, trial: int) -> Weights:
+        return {name: to_stored(value) for name, value in self._views(trial).items()}
+
+    def load_states(self, trial: int, states: Mapping[str, Tensor]) -> None:
+        for name, value in self._views(trial).items():
+            value.copy_(states[name])
+
+    def _views(self, trial: int) -> Weights:
+        group = next(group for group in self._groups if trial < group.rows.stop)
+        return {
+            f"{index}.{slot}": state[trial - group.rows.start]
+            for index, states in enumerate(group.states)
+            for slot, state in enumerate(states)
+        }
+
+    def _rows(self, values: Tensor) -> Tensor:
+        """(trials, values) in memory order, so channels-last weights need no copy."""
+        width = values.numel() // len(self._hypers)
+        return values.as_strided((len(self._hypers), width), (width, 1))
+
+
+class _Group:
+    """Neighbouring trials that share an optimizer, and so one call of its rule."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        hypers: list[Hyper],
+        start: int,
+        weights: list[Tensor],
+        fused: bool,
+    ) -> None:
+        self.rows = slice(start, start + len(hypers))
+        self._optimizer, self._hypers, self._fused = optimizer, hypers, fused
+        self._like = weights[0]
+        initial = self._like.new_tensor([optimizer.initial(hyper) for hyper in hypers])
+        self._slots = initial.shape[1]
+        self.states = [
+            [start_values[:, None].repeat(1, w.shape[1]) for start_values in initial.t()]
+            for w in weights
+        ]
+        self._arrays: list[list[Any]] = []
+        for own, states in zip((w[self.rows] for w in weights), self.states, strict=True):
+            arrays = [own, *states, own, own][:3]  # An unused state is never written.
+            self._arrays.append([array.numpy() if fused else array for array in arrays])
+
+    def prepare(self, rates: np.ndarray, steps: np.ndarray) -> None:
+        per_trial = [
+            np.broadcast_arrays(steps, *self._optimizer.coefficients(hyper, rate, steps))[1:]
+            for hyper, rate in zip(self._hypers, rates, strict=True)
+        ]
+        # (steps, trials, coefficients)
+        table = self._like.new_tensor(np.array(per_trial).transpose(2, 0, 1)).contiguous()
+        rule = self._optimizer.rule
+        self._table: Any = table.numpy() if self._fused else table
+        self._update = (
+            fused_update(rule, self._slots, table.shape[2])
+            if self._fused
+            else tensor_update(rule, self._slots)
+        )
+
+    def update(self, index: int, gradients: Any, step: int) -> None:
+        weights, first, second = self._arrays[index]
+        self._update(weights, gradients[self.rows], first, second, self._table[step])
+
+
+def _is_matrix(parameter: Tensor) -> bool:
+    # A head's biases are columns: (trials, outputs, 1).
+    return parameter.dim() > 1 and not (parameter.dim() == 3 and parameter.shape[2] == 1)
