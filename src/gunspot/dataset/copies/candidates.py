@@ -19,7 +19,6 @@ _CANDIDATES_PER_PHOTO = 3
 _GUESSES = 6
 _BATCH = 256
 _LEAST_SUPPORT = 3.3
-_LEAST_WHOLE_COSINE = 0.75
 _MIRROR = mirror(SIDE)
 
 
@@ -68,11 +67,10 @@ def _by_whole_picture(features: Features, asked: Indices, owners: Indices) -> li
     vectors = features.whole[asked].reshape(2 * len(asked), -1)
     found = nearest(vectors, owners[asked].repeat(2), _WHOLE_TABLES)
     # On the scale of keypoint support, but lower: keypoints give the more exact pose.
-    promises = 30 * (found.cosines - _LEAST_WHOLE_COSINE) * _rarity(found.crowds[found.lower])
+    promises = 40 * (found.cosines - CLOSE) * _rarity(found.crowds[found.lower])
     return [
         (promise, asked[row // 2], asked[match // 2], _MIRROR if (row + match) % 2 else np.eye(3))
         for row, match, promise in zip(found.lower, found.higher, promises.tolist(), strict=True)
-        if promise > 0
     ]
 
 

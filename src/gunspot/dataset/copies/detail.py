@@ -19,6 +19,7 @@ _CELLS = 16  # Along each side of a thumbnail.
 _MIDDLE = slice(_CELLS // 4, -_CELLS // 4)
 _FAINT = 1.2  # Grey levels of band-passed detail. Compression leaves about this much of its own.
 _FAINTEST = 0.3
+_RIPPLE = 0.012  # Of the boldest edge.
 _SOFTENINGS = (0.7, 1.0, 1.4)
 _CENTRAL_CELLS = 6
 
@@ -38,14 +39,20 @@ class Comparison:
         self.share = float(self._matching.sum() / (detail.sum() + 1e-6))
         """Of the detail that both pictures have, the part that matches."""
 
-    @cached_property
-    def shaded_cells(self) -> int:
+    def shaded_cells(self, clearly: bool = False) -> int:
         """How many of the 256 cells match away from the boldest edges.
 
-        A photo has shading there. A drawn shape has none, or only noise.
+        A photo has shading there. A drawn shape has none, or only noise, or the ripples that JPEG
+        leaves round an edge. `clearly` leaves out what is as faint as those.
         """
-        likeness, energy = _cell_correlation(*(band * self._calm for band in self._bands))
-        return int(np.count_nonzero((likeness > 0.8) & (energy > _FAINTEST**2)))
+        likeness, energy = self._calm_cells
+        least = max(_FAINTEST, clearly * _RIPPLE * float(self._strength.max()))
+        return int(np.count_nonzero((likeness > 0.8) & (energy > least**2)))
+
+    def changed_cells(self) -> int:
+        """How many cells have clear detail in one picture that the other lacks."""
+        bolder = np.maximum(*(_per_cell(band * band) for band in self._bands))
+        return int(np.count_nonzero((bolder > (3 * _FAINT) ** 2) & (self._matching < 0.01)))
 
     def middles_match(self) -> bool:
         """Frames and banners keep to the edges. What they surround must match too, unless bare."""
@@ -62,10 +69,19 @@ class Comparison:
         return bool(fainter > _FAINTEST**2 * self._calm.sum()) and correlation(first, second) < 0.25
 
     @cached_property
+    def _strength(self) -> Floats:
+        return np.abs(self._bands[0]) + np.abs(self._bands[1])
+
+    @cached_property
     def _calm(self) -> Floats:
-        strength = np.abs(self._bands[0]) + np.abs(self._bands[1])
-        bold = (strength > 0.3 * strength.max()).astype(np.uint8)
-        return np.where(cv2.dilate(bold, np.ones((7, 7))), np.float32(0), self._inside)
+        bold = (self._strength > 0.3 * self._strength.max()).astype(np.uint8)
+        # At the rim, the filters turn even a smooth gradient into detail.
+        inner = cv2.erode(self._inside, np.ones((5, 5)), borderValue=0)
+        return np.where(cv2.dilate(bold, np.ones((7, 7))), 0, inner).astype(np.float32)
+
+    @cached_property
+    def _calm_cells(self) -> tuple[Floats, Floats]:
+        return _cell_correlation(*(band * self._calm for band in self._bands))
 
 
 def correlation(first: Floats, second: Floats) -> float:

@@ -30,7 +30,7 @@ _RINGS = np.array([1.3, 2.6, 4.0, 5.4], np.float32)  # Radii, in units of a keyp
 _RING_WEIGHTS = np.array([1.2, 1.1, 1, 0.8], np.float32)  # Stretching moves the outer ones most.
 _SPOKES = 16
 _HARMONICS = 6
-_FREQUENCIES = 8
+_FREQUENCIES = 10
 _PACKED_LENGTH = 127
 
 
@@ -70,7 +70,7 @@ def _describe(views: Sequence[View]) -> Features:
     scales = _SCALES[0] * (_SCALES[1] / _SCALES[0]) ** steps
     vectors, directions, mirrored = _patch_vectors(levels, places, steps, scales)
     vectors[~present] = 0
-    return Features(_whole_vectors(pictures), vectors, places, scales * directions, mirrored)
+    return Features(_whole_vectors(levels), vectors, places, scales * directions, mirrored)
 
 
 @functools.cache
@@ -164,14 +164,18 @@ def _patch_vectors(
     return _packed(vectors.reshape(*places.shape, -1)), directions, mirrored
 
 
-def _whole_vectors(pictures: Floats) -> Vectors:
-    """The lowest cosine frequencies, evened out so that no few of them decide."""
+def _whole_vectors(levels: Floats) -> Vectors:
+    """The lowest cosine frequencies of where the picture is lighter than its surroundings.
+
+    By how much hardly counts, so a change of tone or a bold sticker moves them little.
+    """
+    lighter = levels[:, 2] - levels[:, -1]
+    lighter /= np.abs(lighter) + 0.3 * np.abs(lighter).mean(axis=(1, 2), keepdims=True) + 0.1
     frequency = np.arange(_FREQUENCIES, dtype=np.float32)
     waves = np.cos(np.pi * np.outer(frequency, np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE)
-    centred = pictures - pictures.mean(axis=(1, 2), keepdims=True)
-    spectrum = waves @ centred @ waves.T * np.hypot(frequency, frequency[:, None])
+    spectrum = waves @ lighter @ waves.T * np.hypot(frequency, frequency[:, None]) ** 0.5
     both = np.stack([spectrum, spectrum * (-1) ** frequency], axis=1)
-    return _packed(both.reshape(len(pictures), 2, -1))
+    return _packed(both.reshape(len(levels), 2, -1))
 
 
 def _packed(vectors: Floats) -> Vectors:

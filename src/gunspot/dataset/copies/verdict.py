@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import cv2
@@ -21,13 +22,14 @@ _USUAL_SHARE = 0.56
 _CATALOGUE_SHARE = 0.68
 _SURE_SHARE = 0.8
 
-_PHOTO_SHADED_CELLS = 15
-_SCENE_SHADED_CELLS = 80
+_PHOTO_SHADING = 52  # In cells, with the clearly shaded ones counted three times.
+_SCENE_SHADED_CELLS = 76
+_SCENE_CHANGED_CELLS = 4
 _CONVINCING_KEYPOINTS = 27
 _BACKDROP_AREA = 0.22
 _SCENE_DRIFT = 6  # Pixels of a thumbnail.
 _SOFTENING = 1.3  # Pixels of a thumbnail.
-_SOFTENING_GAIN = 0.06  # What blurring adds to the share of look-alikes.
+_SOFTENING_GAIN = 0.06
 
 
 @dataclass(frozen=True)
@@ -42,31 +44,31 @@ def judge(overlay: Overlay, keypoints: float) -> Verdict | None:
     seen = Comparison(overlay.fixed, overlay.moved, overlay.shared)
     if seen.share < _HOPELESS_SHARE:
         return None
-    if seen.shaded_cells < _PHOTO_SHADED_CELLS:
+    if seen.shaded_cells() + 2 * seen.shaded_cells(clearly=True) < _PHOTO_SHADING:
         return Verdict("copy", seen.share) if _same_plain_picture(overlay, seen) else None
-    if not seen.middles_match():
-        return None
 
-    # Products are posed and lit alike, so on a plain backdrop more must match.
     on_backdrop = _backdrop(overlay) > _BACKDROP_AREA
-    needed = _CATALOGUE_SHARE if on_backdrop else _USUAL_SHARE
     # So much shading cannot match by chance, whatever moved in front of the rest.
-    one_scene = not on_backdrop and seen.shaded_cells >= _SCENE_SHADED_CELLS
-    backed = one_scene or keypoints >= _CONVINCING_KEYPOINTS
-    if seen.share >= (_BACKED_SHARE if backed else needed):
-        changed = seen.share < _SURE_SHARE and largest_shift(overlay.pose) < _SCENE_DRIFT
-        return Verdict("scene" if changed and one_scene else "copy", seen.share)
-    return next(
-        (Verdict("copy", share) for share in _second_looks(overlay) if share >= needed), None
-    )
+    one_scene = not on_backdrop and seen.shaded_cells() >= _SCENE_SHADED_CELLS
+    if one_scene or keypoints >= _CONVINCING_KEYPOINTS:
+        needed = _BACKED_SHARE
+    else:  # Products are posed and lit alike, so on a plain backdrop more must match.
+        needed = _CATALOGUE_SHARE if on_backdrop else _USUAL_SHARE
+
+    for look, gain in chain([(seen, 0.0)], _second_looks(overlay)):
+        if look.share - gain >= needed and look.middles_match():
+            still = one_scene and largest_shift(overlay.pose) < _SCENE_DRIFT
+            changed = still and look.changed_cells() >= _SCENE_CHANGED_CELLS
+            return Verdict("scene" if changed else "copy", look.share)
+    return None
 
 
-def _second_looks(overlay: Overlay) -> Iterator[float]:
-    """The share again: past noise, then past a strong change of tone in either picture."""
+def _second_looks(overlay: Overlay) -> Iterator[tuple[Comparison, float]]:
+    """Past noise, then past a strong change of tone. Each with what it adds for look-alikes."""
     fixed, moved, shared = overlay.fixed, overlay.moved, overlay.shared
-    yield Comparison(fixed, moved, shared, _SOFTENING).share - _SOFTENING_GAIN
-    yield Comparison(_toned_like(fixed, moved, shared), moved, shared).share
-    yield Comparison(fixed, _toned_like(moved, fixed, shared), shared).share
+    yield Comparison(fixed, moved, shared, _SOFTENING), _SOFTENING_GAIN
+    yield Comparison(_toned_like(fixed, moved, shared), moved, shared), 0
+    yield Comparison(fixed, _toned_like(moved, fixed, shared), shared), 0
 
 
 def _same_plain_picture(overlay: Overlay, seen: Comparison) -> bool:
