@@ -71,7 +71,8 @@ def reproduce(
         list[str] | None,
         _option(
             "NAME",
-            "inception, alexnet, vgg16 or inception-scratch. Repeat for several. [default: the first two]",
+            "inception, alexnet, vgg16 or inception-scratch. "
+            "Repeat for several. [default: the first two]",
         ),
     ] = None,
     full: Annotated[

@@ -23,7 +23,7 @@ AnyPath = str | os.PathLike[str]
 
 
 def compare(*runs: AnyPath | Iterable[AnyPath], out: AnyPath | None = None) -> Comparison:
-    """Compare finished runs on the test photos that they share. `out` names an HTML page to write."""
+    """Compare finished runs on the test photos that they share. `out` names a page to write."""
     paths = [
         Path(path)
         for run in runs

@@ -55,7 +55,8 @@ def announce_estimate(session: Session, studies: Sequence[Study], options: Paper
             for long_runs in (2 * len(survivors), cells)
         )
         log.info(
-            "%s: estimated time %s to %s, by how many cells survive the cuts (measured: %.2g s an epoch, trunk %s)",
+            "%s: estimated time %s to %s, by how many cells survive the cuts "
+            "(measured: %.2g s an epoch, trunk %s)",
             study.name,
             clock(least),
             clock(most),
@@ -66,7 +67,7 @@ def announce_estimate(session: Session, studies: Sequence[Study], options: Paper
         held = sum(path.stat().st_size for path in session.folder.checkpoints.glob("*"))
         if needed > shutil.disk_usage(session.folder.path).free + held:
             raise GunspotError(
-                f"{session.folder.path}: the checkpoints of {study.name} need {needed / 1e9:.0f} GB "
+                f"{session.folder.path}: checkpoints of {study.name} need {needed / 1e9:.0f} GB "
                 "while the study runs, more than is free. Use another disk, or a smaller grid."
             )
 

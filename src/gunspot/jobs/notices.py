@@ -30,8 +30,8 @@ def data_notices(dataset: Dataset, synthetic: bool) -> Iterator[Notice]:
     tested = Counter(photo.positive for photo in dataset.photos if photo.split == "test")
     if min(tested.values()) < _FEW_TEST_PHOTOS:
         yield Notice(
-            text=f"The test split has only {tested[True]} photo(s) with a handgun and {tested[False]} "
-            "without. Read the intervals, not the single figures, and add photos if you can."
+            text=f"The test split has only {tested[True]} photo(s) with a handgun and "
+            f"{tested[False]} without. Read the intervals, and add photos if you can."
         )
     if max(tested.values()) > _UNEVEN * min(tested.values()):
         yield Notice(
@@ -44,7 +44,7 @@ def data_notices(dataset: Dataset, synthetic: bool) -> Iterator[Notice]:
         labels[photo.digest].add(photo.positive)
     if both := [photo.name for photo in dataset.photos if len(labels[photo.digest]) > 1]:
         yield Notice(
-            text=f"{len(both)} files, such as {both[0]}, are filed both with and without a handgun. "
+            text=f"{len(both)} files, such as {both[0]}, are filed under both classes. "
             "`gunspot data review` can settle them."
         )
     if dataset.set_aside:
@@ -58,8 +58,9 @@ def result_notices(test: Evaluation, test_photos: Sequence[Photo]) -> Iterator[N
     if groups < _MOSTLY_DISTINCT * len(test_photos):
         low, high = wilson_interval((test.accuracy or 0) * groups, groups)
         yield Notice(
-            text=f"The {len(test_photos)} test photos show only {groups} different scenes, so the intervals "
-            f"are too narrow. Counting each scene once, accuracy lies between {low:.1%} and {high:.1%}.",
+            text=f"The {len(test_photos)} test photos show only {groups} different scenes, "
+            "so the intervals are too narrow. Counting each scene once, accuracy lies "
+            f"between {low:.1%} and {high:.1%}.",
             severe=True,
         )
     if test.intervals["auc"][0] <= CHANCE:

@@ -81,7 +81,8 @@ def _check(space: Space, settings: TuneSettings) -> None:
         paper.check_space(space, settings.paper)
     if count * settings.seeds > MAX_TRIALS:
         raise UsageError(
-            f"{count:,} configurations with {settings.seeds} seeds are over the limit of {MAX_TRIALS:,} trials."
+            f"{count:,} configurations with {settings.seeds} seeds "
+            f"are over the limit of {MAX_TRIALS:,} trials."
         )
 
 

@@ -103,7 +103,8 @@ def names_no_handgun(folder: str) -> bool:
 
 
 def _nouns(folder: str) -> set[str]:
-    singular = (word if word in _YES_WORDS else word.removesuffix("s") for word in _words(folder))
+    known = _YES_WORDS | _FILLER_WORDS
+    singular = (word if word in known else word.removesuffix("s") for word in _words(folder))
     return set(" ".join(singular).replace("hand gun", "handgun").split()) - _FILLER_WORDS
 
 

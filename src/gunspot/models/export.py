@@ -46,7 +46,7 @@ def export_model(
     photos: Sequence[Path],
     measured: NDArray[np.float64],
 ) -> float:
-    """Write `path` if it scores `photos` as PyTorch does, and as was `measured`. Returns the gap."""
+    """Write `path` if it scores `photos` as PyTorch does and as `measured`. Returns the gap."""
     graph = onnx.load_from_string(to_onnx(classifier, card.preprocessing.size))
     onnx.helper.set_model_props(graph, {METADATA_KEY: card.to_json()})
     content = graph.SerializeToString()

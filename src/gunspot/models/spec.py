@@ -24,7 +24,7 @@ class NetworkSpec(Settings):
     keep_top: bool = False
     """Keep the backbone's own classifier, frozen, under the head."""
     train_batch_norm: bool = False
-    """Let the batch norm of unfrozen pretrained stages learn. From random weights it always does."""
+    """Let the batch norm of unfrozen pretrained stages learn. From scratch it always does."""
     batch_norm_first: bool = False
     """AlexNet only: batch norm before the ReLU, not after it."""
     augment: bool = False

@@ -117,7 +117,7 @@ class Comparison:
             "p",
             "Better",
         ]
-        note = "McNemar's exact test on the test photos that both share, with Holm's correction for the number of pairs."
+        note = "McNemar's exact test on the test photos that both share, with Holm's correction."
         return Table("Paired tests", columns, rows, note)
 
     def _strategies(self) -> Table:
@@ -142,5 +142,6 @@ class Comparison:
             "Reached target",
             "Epochs to target",
         ]
-        note = f"Medians over the searches. The target is {self.strategies[0].target:.2%}. Repeat a search with --seed."
+        target = self.strategies[0].target
+        note = f"Medians over the searches, which differ in --seed. The target is {target:.2%}."
         return Table("Strategies", columns, rows, note)

@@ -193,7 +193,7 @@ def best_by(search: Sequence[Spent], epochs: float) -> float:
 
 @as_svg
 def best_over_compute(searches: Mapping[str, Sequence[Sequence[Spent]]]) -> Figure:
-    """For each strategy, the median of its searches, and the band from their worst to their best."""
+    """For each strategy, the median of its searches, and the band from worst to best."""
     figure = Figure((10, 4))
     axes = figure.subplots()
     for index, (name, runs) in enumerate(searches.items()):

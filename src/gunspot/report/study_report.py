@@ -78,7 +78,7 @@ def _long_runs(study: Reproduction, *, tuned: bool) -> Table:
     columns = ["Network", "Optimizer", "Epochs", "Batch", "Rate", "TP", "TN", "Accuracy %", "SD"]
     columns += ["Change", "Paper's batch", "Paper's rate"] * tuned + ["Paper's accuracy %"]
     note = (
-        f"Test split, after the last epoch: mean and standard deviation over {study.seeds} seed(s). "
+        f"Test split, after the last epoch: mean and standard deviation of {study.seeds} seed(s). "
         f"TP is out of {study.test_positives} and TN out of {study.test_negatives}."
     )
     if tuned:
@@ -148,7 +148,8 @@ def _best_model(title: str, network: NetworkStudy, best: Best) -> Table:
     if paired := best.against_baseline:
         note += (
             f" Against the best default run ({best.baseline}), the winner gains "
-            f"{100 * paired.difference.value:+.2f} points; McNemar's exact test gives p = {paired.p_value:.2g}."
+            f"{100 * paired.difference.value:+.2f} points; "
+            f"McNemar's exact test gives p = {paired.p_value:.2g}."
         )
     columns = [
         "Model",

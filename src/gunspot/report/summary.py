@@ -66,7 +66,7 @@ class Cut(Record):
 
 
 class OperatingPoint(Record):
-    """A threshold set on validation data for a false-alarm rate, and what it did on the test split."""
+    """A threshold set on validation data for a false-alarm rate, and its test results."""
 
     target: float
     threshold: float

@@ -13,7 +13,7 @@ _MOST_TRIALS = 500
 
 
 def importance(space: Space, outcomes: Sequence[Outcome]) -> dict[str, float]:
-    """Each axis's share of the variance in score, by functional ANOVA. Empty if it cannot be told."""
+    """Each axis's share of the variance in score, by functional ANOVA. Empty if unknown."""
     # Longer runs were picked for their scores, so only the round that all trials took is fair.
     until = outcomes[0].until
     first_round = [o for o in outcomes if o.until == until or "epochs" in space.axes]

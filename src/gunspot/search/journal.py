@@ -23,7 +23,7 @@ _CURVES = TypeAdapter(Curves)
 
 
 class _NoLock:
-    """The run folder is locked as a whole. Optuna's lock would outlive a kill and stall a resume."""
+    """The whole run folder is locked. Optuna's lock would outlive a kill and stall resuming."""
 
     def acquire(self) -> bool:
         return True

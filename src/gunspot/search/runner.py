@@ -28,7 +28,7 @@ Trials = tuple[Trial, ...]
 
 
 class Runner:
-    """Strategies are deterministic, so a resumed one asks again and is answered from the journal."""
+    """Strategies are deterministic, so a resumed one asks again and the journal answers."""
 
     def __init__(
         self,

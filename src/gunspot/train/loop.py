@@ -92,7 +92,7 @@ def train(
 def _set_up_thread(threads: int) -> None:
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
-    # The states of idle weights decay into denormal numbers, which are slow. TensorFlow flushes too.
+    # The states of idle weights decay into denormal numbers, which are slow. Keras flushes too.
     torch.set_flush_denormal(True)
 
 
@@ -107,7 +107,7 @@ def _stepper(stack: Stack, total_steps: int) -> Stepper:
 def _randomness(
     seed: int, epoch: int, size: int, device: torch.device
 ) -> tuple[Tensor, torch.Generator]:
-    """An epoch's order and noise follow from the seed and the epoch, so resuming changes nothing."""
+    """Order and noise follow from the seed and the epoch, so resuming changes nothing."""
     random = np.random.default_rng([seed, epoch])
     noise = torch.Generator(device).manual_seed(int(random.integers(2**62)))
     return torch.from_numpy(random.permutation(size)), noise
