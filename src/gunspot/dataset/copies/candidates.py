@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from gunspot.base.parallel import map_ordered
-from gunspot.dataset.copies.features import KEYPOINTS, Features, Floats, unpacked
+from gunspot.dataset.copies.features import KEYPOINTS, Features, Floats, Vectors, unpacked
 from gunspot.dataset.copies.neighbours import CLOSE, Indices, nearest
 from gunspot.dataset.copies.poses import Matrix, inverse, mirror
 from gunspot.dataset.copies.views import SIDE, View
@@ -75,16 +77,10 @@ def _by_whole_picture(features: Features, asked: Indices, owners: Indices) -> li
 
 
 def _by_keypoints(features: Features, asked: Indices, owners: Indices) -> list[_Match]:
-    vectors = features.vectors[asked].reshape(KEYPOINTS * len(asked), -1)
-    found = nearest(vectors, owners[asked].repeat(KEYPOINTS), _KEYPOINT_TABLES)
     rarity = np.zeros(features.places.shape, np.float32)
-    rarity[asked] = _rarity(found.crowds).reshape(-1, KEYPOINTS)
-    keys = found.lower // KEYPOINTS * len(asked) + found.higher // KEYPOINTS
-    keys, key_of = np.unique(keys, return_inverse=True)
-    crowds = np.maximum(found.crowds[found.lower], found.crowds[found.higher])
-    votes = np.bincount(key_of, _trust(found.cosines) * _rarity(crowds))
-    pairs = np.stack(np.divmod(keys, len(asked)), axis=1)
-    pairs = asked[pairs[_leading(pairs, votes)]]
+    vectors = features.vectors if len(asked) == len(owners) else features.vectors[asked]  # No copy.
+    votes, rarity[asked] = _votes(vectors, owners[asked].astype(np.int32))
+    pairs = asked[_leading(votes)]
 
     def posed(start: int) -> list[_Match]:
         batch = pairs[start : start + _BATCH]
@@ -96,6 +92,18 @@ def _by_keypoints(features: Features, asked: Indices, owners: Indices) -> list[_
     return [match for batch in map_ordered(posed, range(0, len(pairs), _BATCH)) for match in batch]
 
 
+def _votes(vectors: Vectors, owners: Indices) -> tuple[csr_array, Floats]:
+    """For pairs of views, the weight of their matching keypoints; and each keypoint's rarity."""
+    count = len(vectors)
+    rows = vectors.reshape(count * KEYPOINTS, -1)
+    found = nearest(rows, owners.repeat(KEYPOINTS), _KEYPOINT_TABLES)
+    rarity = _rarity(found.crowds)
+    weights = _trust(found.cosines)
+    weights *= np.minimum(rarity[found.lower], rarity[found.higher])
+    views = found.lower // KEYPOINTS, found.higher // KEYPOINTS
+    return csr_array((weights, views), shape=(count, count)), rarity.reshape(count, KEYPOINTS)
+
+
 def _trust(cosines: Floats) -> Floats:
     return ((cosines - CLOSE).clip(0) / (1 - CLOSE)) ** 2
 
@@ -105,15 +113,14 @@ def _rarity(crowds: Floats) -> Floats:
     return 1 / (1 + (crowds - 1).clip(0) / 2)
 
 
-def _leading(pairs: Indices, votes: NDArray[np.number]) -> NDArray[np.bool_]:
-    """Whether each pair is among the best few of either of its views."""
-    ranked = np.argsort(-votes, kind="stable")
-    ends = pairs[ranked].ravel()
-    order = np.argsort(ends, kind="stable")
-    place = np.arange(len(ends)) - np.searchsorted(ends[order], ends[order])
-    leading = np.zeros(len(pairs), bool)
-    leading[ranked[order[place < _PAIRS_PER_VIEW] // 2]] = True
-    return leading
+def _leading(votes: csr_array) -> Indices:
+    """[pairs, 2]: the few partners with the most votes of each view, each pair once."""
+    both_ways = votes + votes.T
+    pairs: set[tuple[int, int]] = set()
+    for view, (start, end) in enumerate(pairwise(both_ways.indptr)):
+        best = np.argsort(-both_ways.data[start:end], kind="stable")[:_PAIRS_PER_VIEW]
+        pairs |= {(min(view, to), max(view, to)) for to in both_ways.indices[start + best].tolist()}
+    return np.array(sorted(pairs), np.intp).reshape(-1, 2)
 
 
 def _poses(

@@ -93,7 +93,7 @@ def _cell_correlation(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     """For each cell, the correlation, and the mean square of the fainter picture."""
     energies = _per_cell(first * first), _per_cell(second * second)
     lengths = np.sqrt(energies[0] * energies[1] + 1e-6)
-    return _per_cell(first * second) / lengths, np.minimum(*energies)
+    return np.divide(_per_cell(first * second), lengths), np.minimum(*energies)
 
 
 def _equally_sharp(bands: list[Floats], inside: Floats) -> list[Floats]:

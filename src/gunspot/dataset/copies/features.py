@@ -7,7 +7,7 @@ SIFT alone would take longer per photo than the whole search does.
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -34,8 +34,7 @@ _FREQUENCIES = 10
 _PACKED_LENGTH = 127
 
 
-@dataclass(frozen=True)
-class Features:
+class Features(NamedTuple):
     """Row i of each array describes view i. Missing keypoints have zero vectors."""
 
     whole: Vectors
@@ -53,13 +52,17 @@ class Features:
 def describe(views: Sequence[View]) -> Features:
     starts = range(0, len(views), _BATCH)
     batches = map_ordered(lambda at: _describe(views[at : at + _BATCH]), starts)
-    parts = list(track(batches, "Looking for copies", len(starts)))
-    names = [field.name for field in fields(Features)]
-    return Features(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+    # Filled in place: joining the batches at the end would hold every vector twice.
+    sample = _describe(views[:1])
+    arrays = [np.empty_like(part, shape=(len(views), *part.shape[1:])) for part in sample]
+    for start, batch in zip(starts, track(batches, "Looking for copies", len(starts)), strict=True):
+        for array, part in zip(arrays, batch, strict=True):
+            array[start : start + _BATCH] = np.asarray(part)
+    return Features._make(arrays)
 
 
 def unpacked(vectors: Vectors) -> Floats:
-    return vectors.astype(np.float32) / _PACKED_LENGTH
+    return np.divide(vectors, _PACKED_LENGTH, dtype=np.float32)
 
 
 def _describe(views: Sequence[View]) -> Features:

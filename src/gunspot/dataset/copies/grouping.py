@@ -11,7 +11,7 @@ from gunspot.dataset.copies.links import Copies, Forest, Link, LinkKind
 from gunspot.dataset.copies.search import link_by_pixels
 from gunspot.dataset.scan import SCAN_VERSION, Scanned
 
-_SEARCH_VERSION = 3  # Raise it with any change that could give other links.
+_SEARCH_VERSION = 4  # Raise it with any change that could give other links.
 _ROBOFLOW_NAME = re.compile(r"(.+)\.rf\.[0-9A-Za-z]+\.\w+", re.DOTALL)
 
 

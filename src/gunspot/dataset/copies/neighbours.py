@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gunspot.base.parallel import map_ordered
 from gunspot.dataset.copies.features import Floats, Vectors, unpacked
 
-Indices = NDArray[np.intp]
+Indices = NDArray[np.signedinteger]
 
 CLOSE = 0.7
 """The lowest cosine that counts as a match."""
@@ -37,21 +37,24 @@ def nearest(vectors: Vectors, owners: Indices, tables: int) -> Matches:
     order into blocks, and gives every row its best match in its block. Blocks have one size, so a
     thousand equal vectors cost no more than a thousand different ones.
     """
-    count = len(vectors)
-    crowds = np.zeros(count, np.float32)
-    keys, cosines = [], []
-    for match, cosine, crowd in map_ordered(partial(_search, vectors, owners), range(tables)):
-        rows = np.flatnonzero(cosine > CLOSE)
-        keys.append(np.minimum(rows, match[rows]) * count + np.maximum(rows, match[rows]))
-        cosines.append(cosine[rows])
-        np.maximum(crowds, crowd, out=crowds)
-    unique, first = np.unique(np.concatenate(keys), return_index=True)
-    return Matches(unique // count, unique % count, np.concatenate(cosines)[first], crowds)
+    searches = map_ordered(partial(_search, vectors, owners), range(tables))
+    matches, cosines, crowds = zip(*searches, strict=True)
+    rows = np.arange(len(vectors), dtype=np.int32)
+    found = []
+    for table, (match, cosine) in enumerate(zip(matches, cosines, strict=True)):
+        new = cosine > CLOSE
+        for earlier in matches[:table]:
+            new &= earlier != match
+        for other in matches:  # Where two rows chose each other, the lower one speaks for both.
+            new &= (other[match] != rows) | (rows < match)
+        found.append((np.minimum(rows, match)[new], np.maximum(rows, match)[new], cosine[new]))
+    lower, higher, cosine = (np.concatenate(column) for column in zip(*found, strict=True))
+    return Matches(lower, higher, cosine, np.max(crowds, axis=0))
 
 
 def _search(vectors: Vectors, owners: Indices, seed: int) -> tuple[Indices, Floats, Floats]:
     order = np.argsort(_hashes(vectors, seed), kind="stable")
-    matches = np.empty_like(order)
+    matches = np.empty(len(order), np.int32)
     cosines, crowds = np.empty((2, len(order)), np.float32)
     for start in range(0, len(order), _BLOCK):
         rows = order[start : start + _BLOCK]
