@@ -89,13 +89,15 @@ def _keypoints(levels: Floats) -> tuple[NDArray[np.complex64], Floats, NDArray[n
 
     Gives [views, keypoints] arrays: the place, the fractional level, and whether it is there.
     """
-    strength = np.stack([_blobness(photo) for photo in levels])
-    nearby = cv2.dilate(strength.reshape(-1, SIDE), np.ones((3, 3))).reshape(strength.shape)
-    inner = strength[:, 1:-1]
-    peaks = (inner >= nearby[:, 1:-1]) & (inner > _WEAKEST_BLOB**2)
-    peaks &= (inner > strength[:, :-2]) & (inner > strength[:, 2:])
+    strength = np.empty_like(levels)
+    peaks = np.zeros(levels.shape, bool)
+    for photo_levels, own, own_peaks in zip(levels, strength, peaks, strict=True):
+        own[:] = _blobness(photo_levels)
+        inner = own[1:-1]
+        nearby = cv2.dilate(inner.reshape(-1, SIDE), np.ones((3, 3))).reshape(inner.shape)
+        rivals = np.maximum(own[:-2], own[2:]).clip(_WEAKEST_BLOB**2)
+        own_peaks[1:-1] = (inner >= nearby) & (inner > rivals)
     photo, level, y, x = np.unravel_index(np.flatnonzero(peaks), peaks.shape)
-    level = level + 1
     # A patch that hangs far over the edge looks different in a crop. Large patches last longest.
     room = np.minimum(np.minimum(x, y), SIDE - 1 - np.maximum(x, y)) / _SCALES[level]
     merit = strength[photo, level, y, x] * _SCALES[level] * np.minimum(room / 4, 1) ** 2
