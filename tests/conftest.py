@@ -31,3 +31,21 @@ def page(browser):
     context = browser.new_context()
     yield context.new_page()
     context.close()
+
+
+@pytest.fixture(scope="session")
+def labelled_photos(tmp_path_factory):
+    """Shared, so tests must not change it."""
+    from samples import write_photos
+
+    return write_photos(tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture(scope="session")
+def tuned(labelled_photos, tmp_path_factory):
+    """A finished run on `labelled_photos`. Shared, so tests must not change it."""
+    from samples import QUICK
+
+    import gunspot
+
+    return gunspot.tune(labelled_photos, tmp_path_factory.mktemp("tuned"), space=QUICK)

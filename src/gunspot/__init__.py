@@ -3,6 +3,7 @@
 Each name is imported on first use, so that scoring a photo never pays for PyTorch.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from gunspot.train.optimizers import register_optimizer as register_optimizer
 
 __version__ = "0.1.0"
+
+# ONNX Runtime reports to its maker unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "audit": "curate.audit",

@@ -52,7 +52,8 @@ def trial_rows(outcomes: Sequence[Outcome], searched: Sequence[str]) -> list[Tri
 
 
 def spent(history: Sequence[Outcome]) -> list[Spent]:
-    points, before = [], {}
+    points = []
+    before: dict[str, tuple[int, float]] = {}
     epochs, seconds, best = 0, 0.0, CHANCE
     for outcome in history:
         curves = outcome.curves

@@ -41,19 +41,17 @@ def tune(
     every argument overrides that file.
     """
     given = {
+        "demo": demo or None,
         "preset": preset,
         "backbone": backbone,
         "strategy": strategy,
         "trials": trials,
         "epochs": epochs,
-    }
-    given |= {
         "seeds": seeds,
         "seed": seed,
         "positive": positive,
         "space": space,
-        "demo": demo or None,
-    }  # type: ignore[dict-item]
+    }
     settings = gather(TuneSettings, config, given)
     if out is None or (photos is None) != settings.demo:
         raise UsageError("Give either PHOTOS or --demo, and a folder for the run with --out.")

@@ -85,7 +85,7 @@ def _from_timm(spec: NetworkSpec) -> Backbone:
     if spec.pretrained:
         options["pretrained_cfg_overlay"] = {"file": _weights_file(spec.backbone, config)}
     name = spec.backbone.removeprefix("timm/")
-    module = timm.create_model(name, pretrained=spec.pretrained, exportable=True, **options)
+    module: Any = timm.create_model(name, pretrained=spec.pretrained, exportable=True, **options)
     stages = tuple(stage["module"] for stage in getattr(module, "feature_info", ()))
     if spec.keep_top:
         module.get_classifier().requires_grad_(False)

@@ -77,7 +77,7 @@ class Network:
             stages = copy.deepcopy(self.stages)
         freeze_norm = self.spec.pretrained and not self.spec.train_batch_norm
         tail = Tail(heads, stages, freeze_norm=freeze_norm)
-        return tail.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return tail.to(memory_format=torch.channels_last)
 
 
 def _divide(spec: NetworkSpec, backbone: Backbone) -> tuple[nn.Module | None, nn.Module | None]:

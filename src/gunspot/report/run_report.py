@@ -105,7 +105,7 @@ def _rates_table(summary: Summary) -> Table:
         )
     rows.append(
         [
-            "Accuracy on validation photos, which chose the model",
+            "Accuracy on the validation split",
             *_rate_cells(summary.validation.rates["accuracy"]),
         ]
     )

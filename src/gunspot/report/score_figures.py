@@ -38,7 +38,8 @@ def roc_and_precision(
         ylabel="Recall",
         xlim=(-0.0005, 1),
     )
-    precision.plot(*precision_recall_curve(labels, scores), color=BLUE, drawstyle="steps-pre")
+    recalls, precisions = precision_recall_curve(labels, scores)
+    precision.step([0, *recalls], [precisions[0], *precisions], color=BLUE)
     precision.set(
         title="Precision against recall", xlabel="Recall", ylabel="Precision", xlim=(0, 1.02)
     )

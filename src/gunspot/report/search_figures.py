@@ -126,7 +126,7 @@ def axis_plots(trials: Sequence[TrialRow], winner: TrialRow) -> Figure:
         axes.plot(x[~low], scores[~low], "o", color=BLUE, alpha=0.45, markersize=4)
         axes.plot(x[low], np.full(low.sum(), floor), "v", color=BLUE, alpha=0.45, markersize=4)
         axes.plot(x[diverged], np.full(diverged.sum(), floor), "x", color=RED)
-        axes.plot(x[trials.index(winner)], winner.accuracy, "o", color=ORANGE)
+        axes.plot(x[trials.index(winner)], scores[trials.index(winner)], "o", color=ORANGE)
         axes.set_title(name)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure

@@ -54,7 +54,7 @@ def fused_update(rule: Rule, slots: int, count: int) -> Update:
     def update(weights: Any, gradients: Any, firsts: Any, seconds: Any, coefficients: Any) -> None:
         assert version
         for trial in range(weights.shape[0]):
-            numbers = to_fixed_tuple(coefficients[trial], count)
+            numbers: Any = to_fixed_tuple(coefficients[trial], count)  # type: ignore[call-arg]
             w, g, first, second = weights[trial], gradients[trial], firsts[trial], seconds[trial]
             for i in range(w.size):
                 w[i], a, b = rule(w[i], g[i], first[i], second[i], *numbers)

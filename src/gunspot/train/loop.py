@@ -69,7 +69,7 @@ def train(
                 inputs, targets = task.batch(part, epoch, noise)
                 losses = task.loss(tail(inputs, noise), targets)
                 # No weight is shared, so the sum gives each trial its own gradient, NaN or not.
-                losses.backward(torch.full_like(losses, 1 / len(batch)))
+                (losses.sum() / len(batch)).backward()
                 train_loss += losses.detach()
             stepper.step()
         scores = torch.stack(

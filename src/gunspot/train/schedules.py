@@ -14,7 +14,7 @@ def rate_factor(schedule: Schedule, done: NDArray[np.float64]) -> NDArray[np.flo
         case "constant":
             return np.ones_like(done)
         case "cosine":
-            return (1 + np.cos(np.pi * done)) / 2
+            return np.cos(np.pi * done / 2) ** 2
         case "step":
             return 0.1 ** np.searchsorted([0.5, 0.75], done, side="right")
         case "one_cycle":
