@@ -23,9 +23,9 @@ from gunspot.media.preprocess import Preprocessing
 PREPROCESSING = Preprocessing(256)
 TINY_SIDE = 64
 BLANK_CONTRAST = 3.0
-BLURRY_EDGE_WIDTH = 4.0
-WATERMARK_SCORE = 3.0
-FILTER_SCORE = 2.0
+BLURRY_EDGE_WIDTH = 3.5
+WATERMARK_SCORE = 2.0
+FILTER_SCORE = 2.2
 
 _MEASURES_VERSION = 1
 """Raise it when the code of a measure changes. New weights and new limits need no such care."""
@@ -63,7 +63,7 @@ def edge_width(pixels: NDArray[np.uint8]) -> float:
     def steep_rise(reach: int) -> float:
         rise = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((reach + 1, reach + 1)))
         above = cv2.calcHist([rise], [0], None, [256], [0, 256]).ravel()[::-1].cumsum()
-        return max(1, np.count_nonzero(above >= 40 * reach))
+        return max(1, int(np.count_nonzero(above >= 40 * reach)))
 
     return steep_rise(12) / steep_rise(1)
 

@@ -1,4 +1,4 @@
-"""Checks on what photos show. They read the backbone's features, from the cache that `tune` uses."""
+"""Checks on what photos show. They share the backbone's cached features with `tune`."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -17,8 +17,8 @@ from gunspot.dataset.load import Survey
 from gunspot.dataset.scan import Scanned
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
-DRAWING_SCORE = 0.0
-WRONG_LABEL_DOUBT = 0.8
+WRONG_LABEL_DOUBT = 2 / 3
+DRAWING_SCORE = -1.0
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ def tone_statistics(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         *_levels(pixels, relief),
         *_colours(np.asarray(sample, np.uint8)),
         *_texture(grey, relief),
+        *_highlights(grey),
     ]
     return np.concatenate([np.ravel(part) for part in parts]).astype(np.float32)
 
@@ -90,4 +91,17 @@ def _texture(grey: NDArray[np.uint8], relief: NDArray[np.uint8]) -> list[NDArray
     light = cv2.resize(grey, (8, 8), interpolation=cv2.INTER_AREA) / 255
     quarters = np.stack([light[:4, :4], light[:3:-1, :4], light[:4, :3:-1], light[:3:-1, :3:-1]])
     diagonals = quarters.diagonal(axis1=1, axis2=2)
-    return [np.sqrt(steepness / grey.size), np.sort(diagonals, axis=0)[[0, -1]], diagonals.mean(0)]
+    corners = [np.sort(diagonals, axis=0)[[0, -1]], diagonals.mean(axis=0)]
+    return [np.sqrt(steepness / grey.size), *corners, light.mean(axis=1) - light.mean()]
+
+
+def _highlights(grey: NDArray[np.uint8]) -> list[NDArray[np.floating]]:
+    """Whether small spots are light or dark, by tone. A photo glints, and a negative does not."""
+    half = np.ascontiguousarray(grey[::2, ::2])
+    around = cv2.blur(half, (5, 5))
+    spots = (half.astype(np.float32) - around).ravel()
+    tones = around.ravel().astype(np.intp) // 64
+    count, energy, skew = (
+        np.bincount(tones, w, 4) for w in (None, np.abs(spots), spots * np.abs(spots))
+    )
+    return [np.log1p(energy / count.clip(1)), np.arcsinh(skew / (energy + 100))]

@@ -12,7 +12,7 @@ FEWEST_GROUPS = 10
 """A class with fewer different photos teaches too little to overrule a person."""
 
 _FOLDS = 5
-_RIDGE = 1.0
+_RIDGE = 3.0
 _EXPECTED_MISTAKES = 0.03
 
 
@@ -52,8 +52,8 @@ def _out_of_fold_scores(
     parts = [
         (x.T @ x, x.T @ targets[folds == fold]) for fold, x in enumerate(map(rows, range(_FOLDS)))
     ]
-    gram, moments = (np.sum(terms, axis=0, dtype=np.float64) for terms in zip(*parts, strict=True))
-    gram += _RIDGE * np.eye(len(gram))
+    gram = sum((own for own, _ in parts), _RIDGE * np.eye(features.shape[1]))
+    moments = sum(own for _, own in parts)
     scores = np.empty(given.shape)
     for fold, (own_gram, own_moments) in enumerate(parts):
         weights = solve(gram - own_gram, moments - own_moments, assume_a="pos")

@@ -44,7 +44,7 @@ def find_watermark(pixels: NDArray[np.uint8]) -> Watermark:
 
 def pooled_score(cells: NDArray[np.float32]) -> float:
     """A mark spans several cells, while a chance likeness in the scene is often a single one."""
-    return float(np.sort(cells, axis=None)[-3:].mean())
+    return float(np.sort(cells, axis=None)[-6:].mean())
 
 
 @functools.cache
