@@ -170,3 +170,15 @@ def test_augmentation_keeps_an_object_at_the_edge():
     changed = augment(pixels, torch.Generator().manual_seed(0))
     assert changed.flatten(1).amax(1).min() > 140
     assert 10 < (changed[:, :, 16:].flatten(1).amax(1) > 0).sum() < 40
+
+
+@pytest.mark.parametrize("rate", [0.01, 3.0], ids=["live units", "silent units"])
+def test_factored_gradients_give_what_whole_ones_give(monkeypatch, rate):
+    trial = BASE.changed(layers=2, width=300, optimizer="adagrad", learning_rate=rate, epochs=1)
+    monkeypatch.setattr(memory, "_CPU_BYTES", 20_000)  # Several backward passes to a step.
+    (whole_gradients,) = train([trial])[1]
+    monkeypatch.setattr("gunspot.models.head.WIDE", 1)
+    assert len(heads([trial]).heads.factor_gradients()) == 3
+    torch.testing.assert_close(
+        train([trial])[1][0].last, whole_gradients.last, rtol=1e-3, atol=1e-3 * rate
+    )

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gunspot.models.factors import WIDE, Factors
 from gunspot.models.spec import HeadShape
 
 CLASSES = 2
@@ -36,22 +37,40 @@ class Heads(nn.Module):
             self.biases.append(nn.Parameter(torch.zeros(trials, outputs, 1)))
         self._activation = shape.activation
         self._drops = any(dropout)
+        self._factors: dict[Tensor, Factors] = {}
         self.register_buffer("dropout", torch.tensor(dropout).view(-1, 1, 1), persistent=False)
+
+    def factor_gradients(self) -> dict[Tensor, Factors]:
+        """From now on, wide layers give their gradients through these, and not in `.grad`."""
+        self._factors = {
+            weight: Factors(weight)
+            for weight in self.weights
+            if weight.is_cpu and len(weight) == 1 and weight.numel() >= WIDE
+        }
+        return self._factors
 
     def forward(self, features: Tensor, noise: torch.Generator | None = None) -> Tensor:
         """(photos, features) -> logits (trials, 2, photos). Dropout draws on `noise`."""
-        # Photos run along the last axis: with few of them, the products are fastest this way round.
+        # Photos run along the last axis: with few of them, products are fastest this way round.
         values = features.t()
-        for index, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            if index == 0:
+        for index, (weight, bias) in enumerate(
+            zip(self.weights.parameters(), self.biases.parameters(), strict=True)
+        ):
+            if index > 0:
+                values = self._dropped(getattr(functional, self._activation)(values), noise)
+            trials, outputs, inputs = weight.shape
+            if self.training and weight in self._factors:
+                values = self._factors[weight].product(values.view(inputs, -1)) + bias
+            elif index == 0:
                 # All trials share the batch, so their first layers are a single matrix product.
-                trials, outputs, inputs = weight.shape
                 values = (weight.view(-1, inputs) @ values).view(trials, outputs, -1) + bias
             else:
-                values = getattr(functional, self._activation)(values)
-                if self.training and self._drops:
-                    # One draw for all, so that a trial does not depend on its neighbours.
-                    draw = torch.rand(values.shape[1:], generator=noise, device=values.device)
-                    values = values * ((draw >= self.dropout) / (1 - self.dropout))
                 values = torch.baddbmm(bias, weight, values)
         return values
+
+    def _dropped(self, values: Tensor, noise: torch.Generator | None) -> Tensor:
+        if not (self.training and self._drops):
+            return values
+        # One draw for all, so that a trial does not depend on its neighbours.
+        draw = torch.rand(values.shape[1:], generator=noise, device=values.device)
+        return values * ((draw >= self.dropout) / (1 - self.dropout))

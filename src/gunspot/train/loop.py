@@ -97,7 +97,8 @@ def _set_up_thread(threads: int) -> None:
 
 
 def _stepper(stack: Stack, total_steps: int) -> Stepper:
-    stepper = Stepper(stack.tail.parameters(), stack.trials, total_steps, stack.optimizers)
+    factors = stack.tail.heads.factor_gradients()
+    stepper = Stepper(stack.tail.parameters(), stack.trials, total_steps, stack.optimizers, factors)
     for index, progress in enumerate(stack.progress if stack.epoch else ()):
         stack.tail.load_weights(index, progress.last)
         stepper.load_states(index, progress.states)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from gunspot.models.factors import Factors
 from gunspot.models.tail import Weights, to_stored
 from gunspot.train.hyper import Hyper
 from gunspot.train.kernels import fused_update, tensor_update
@@ -23,11 +24,13 @@ class Stepper:
         hypers: Sequence[Hyper],
         total_steps: int,
         optimizers: Mapping[str, Optimizer] = OPTIMIZERS,
+        factors: Mapping[Tensor, Factors] | None = None,
         *,
         fused: bool | None = None,
     ) -> None:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self._hypers = hypers
+        self._factors = factors or {}
         self._total_steps = total_steps
         self._fused = self._parameters[0].is_cpu if fused is None else fused
         self._weights = [self._rows(parameter.detach()) for parameter in self._parameters]
@@ -59,12 +62,13 @@ class Stepper:
         for weights in self._decaying:
             weights.mul_(self._kept[self._step])
         for index, parameter in enumerate(self._parameters):
-            if parameter.grad is not None:
-                rows = self._rows(parameter.grad)
-                gradients = rows.numpy() if self._fused else rows
+            start = 0
+            for part in self._gradient(parameter):
+                gradients = part.numpy() if self._fused else part
                 for group in self._groups:
-                    group.update(index, gradients, self._step)
-                parameter.grad = None
+                    group.update(index, start, gradients, self._step)
+                start += part.shape[1]
+            parameter.grad = None
         self._step += 1
 
     def states_of(self, trial: int) -> Weights:
@@ -73,6 +77,12 @@ class Stepper:
     def load_states(self, trial: int, states: Mapping[str, Tensor]) -> None:
         for name, value in self._views(trial).items():
             value.copy_(states[name])
+
+    def _gradient(self, parameter: Tensor) -> Iterable[Tensor]:
+        """(trials, values), in consecutive parts."""
+        if parameter in self._factors:
+            return map(self._rows, self._factors[parameter].blocks())
+        return [] if parameter.grad is None else [self._rows(parameter.grad)]
 
     def _views(self, trial: int) -> Weights:
         group = next(group for group in self._groups if trial < group.rows.stop)
@@ -128,8 +138,11 @@ class _Group:
             else tensor_update(rule, self._slots)
         )
 
-    def update(self, index: int, gradients: Any, step: int) -> None:
-        weights, first, second = self._arrays[index]
+    def update(self, index: int, start: int, gradients: Any, step: int) -> None:
+        arrays = self._arrays[index]
+        if gradients.shape[1] < arrays[0].shape[1]:
+            arrays = [array[:, start : start + gradients.shape[1]] for array in arrays]
+        weights, first, second = arrays
         self._update(weights, gradients[self.rows], first, second, self._table[step])
 
 
