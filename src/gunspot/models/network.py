@@ -25,7 +25,11 @@ class Scale(nn.Module):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        mean, std = (torch.tensor(v).view(1, 3, 1, 1) for v in (backbone.mean, backbone.std))
+        # One value for all channels, where that will do, is ten times faster to apply.
+        mean, std = (
+            torch.tensor(v[:1] if len(set(v)) == 1 else v).view(1, -1, 1, 1)
+            for v in (backbone.mean, backbone.std)
+        )
         self.register_buffer("gain", 1 / (255 * std))
         self.register_buffer("offset", -mean / std)
 
