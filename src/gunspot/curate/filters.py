@@ -36,14 +36,20 @@ def tone_statistics(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 def is_greyscale(pixels: NDArray[np.uint8]) -> bool:
     """Whether a scene was drained of colour. A black pistol on white never had any."""
-    sample = pixels[::4, ::4]
-    backdrop = (sample[..., 1] > 245) | (sample[..., 1] < 10)
-    return bool(np.ptp(sample, axis=2).max() <= 4 and backdrop.mean() < 0.3)
+    planes = np.ascontiguousarray(_every(4, pixels).transpose(2, 0, 1))
+    backdrop = (planes[1] > 245) | (planes[1] < 10)
+    return bool(np.ptp(planes, axis=0).max() <= 4 and backdrop.mean() < 0.3)
+
+
+def _every(step: int, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """`pixels[::step, ::step]`, but faster. Averaging would smear the levels."""
+    fewer = cv2.resize(pixels, None, None, 1 / step, 1 / step, cv2.INTER_NEAREST)
+    return np.asarray(fewer, np.uint8)
 
 
 def _levels(pixels: NDArray[np.uint8], relief: NDArray[np.uint8]) -> list[NDArray[np.floating]]:
     """Where each channel's values lie, and how they bunch in the photo's even parts."""
-    half = np.ascontiguousarray(pixels[::2, ::2])
+    half = _every(2, pixels)
     even = (relief[::2, ::2] < 6).view(np.uint8)
     counts, bunched = (
         np.stack([cv2.calcHist([half], [c], mask, [256], [0, 256]).ravel() for c in range(3)])
@@ -97,7 +103,7 @@ def _texture(grey: NDArray[np.uint8], relief: NDArray[np.uint8]) -> list[NDArray
 
 def _highlights(grey: NDArray[np.uint8]) -> list[NDArray[np.floating]]:
     """Whether small spots are light or dark, by tone. A photo glints, and a negative does not."""
-    half = np.ascontiguousarray(grey[::2, ::2])
+    half = _every(2, grey)
     around = cv2.blur(half, (5, 5))
     spots = (half.astype(np.float32) - around).ravel()
     tones = around.ravel().astype(np.intp) // 64
