@@ -60,6 +60,7 @@ for name, (unfrozen, keras_layer, count) in CUTS.items():
         peer = json.loads(run.stdout.splitlines()[-1])
         theirs = peer["photos_per_second"]
         print(
-            f"{name}: Keras {theirs:.1f} a second, {peer['trained_weights']:,} weights; ratio {rate / theirs:.2f}",
+            f"{name}: Keras {theirs:.1f} a second, {peer['trained_weights']:,} weights; "
+            f"ratio {rate / theirs:.2f}",
             flush=True,
         )

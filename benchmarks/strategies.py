@@ -62,5 +62,6 @@ for search, count in (
         shares.append(spent(playback.history)[-1].epochs / spent(grid)[-1].epochs)
     print(
         f"{search.__name__}: reached the best in {gaps.count(0)} of {len(gaps)} searches; "
-        f"median gap {median(gaps):.2f} points, worst {max(gaps):.2f}; {median(shares):.1%} of the epochs"
+        f"median gap {median(gaps):.2f} points, worst {max(gaps):.2f}; "
+        f"{median(shares):.1%} of the epochs"
     )

@@ -59,5 +59,6 @@ keras_seconds = epochs * (train + val) / keras_rate
 print(f"gunspot: {run}, {epochs} epochs")
 print(f"floor: {flops / peak:.0f} s; gunspot takes {run.seconds / (flops / peak):.2f} times that")
 print(
-    f"Keras: {keras_rate:.1f} photos a second, so {keras_seconds / 3600:.0f} hours; ratio {keras_seconds / run.seconds:.0f}"
+    f"Keras: {keras_rate:.1f} photos a second, so {keras_seconds / 3600:.0f} hours; "
+    f"ratio {keras_seconds / run.seconds:.0f}"
 )

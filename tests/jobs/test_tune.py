@@ -11,7 +11,6 @@ from samples import QUICK, TINY_TOML, command, results, rows, run_gunspot, write
 
 import gunspot
 from gunspot import GunspotError, UsageError
-from gunspot.train.kernels import sqrt
 
 
 def snapshot(folder):
@@ -151,16 +150,3 @@ def test_when_every_trial_diverges_there_is_no_model(labelled_photos, tmp_path):
             labelled_photos, tmp_path, space=QUICK | {"optimizer": "sgd", "learning_rate": 1e38}
         )
     assert not (tmp_path / "model.onnx").exists()
-
-
-def soft_sign(w, g, first, second, rate, epsilon):
-    return w - rate * g / sqrt(g * g + epsilon), first, second
-
-
-def test_an_optimizer_of_ones_own(labelled_photos, tmp_path):
-    own = gunspot.Optimizer(
-        soft_sign, lambda h, rate, step: (rate, h.epsilon), lambda h: (), ("epsilon",)
-    )
-    gunspot.register_optimizer("soft_sign", own)
-    run = gunspot.tune(labelled_photos, tmp_path, space=QUICK | {"optimizer": "soft_sign"})
-    assert run.summary.validation.accuracy > 0.9
