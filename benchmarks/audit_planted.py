@@ -293,20 +293,85 @@ def hue_turned(image, rng):
     return Image.merge("HSV", [hue.point(lambda v: (v + turn) % 256), *rest]).convert("RGB")
 
 
+def round_seal(image, rng):
+    mask, face = Image.new("L", image.size), tex_font(image, rng.uniform(0.06, 0.08), rng)
+    centre = image.width * rng.uniform(0.25, 0.75), image.height * rng.uniform(0.25, 0.75)
+    for place, letter in enumerate("OFFICIAL PRESS PHOTO "):
+        one = Image.new("L", image.size)
+        ImageDraw.Draw(one).text((centre[0], centre[1] - 2.6 * face.size), letter, 255, face, "mm")
+        mask = ImageChops.lighter(mask, one.rotate(-place * 360 / 21, Image.BICUBIC, center=centre))
+    return overlaid(image, mask, rng)
+
+
+def signature(image, rng):
+    mask, size = Image.new("L", image.size), min(image.size) * rng.uniform(0.07, 0.11)
+    at = image.width * 0.95, image.height * rng.uniform(0.85, 0.95)
+    ImageDraw.Draw(mask).text(
+        at, "A.Lindqvist", 255, ImageFont.truetype(FONTS / "cmti10.ttf", size), "rs"
+    )
+    return overlaid(image, mask.rotate(rng.uniform(0, 10), Image.BICUBIC, center=at), rng)
+
+
+def social_handle(image, rng):
+    mask, size = Image.new("L", image.size), min(image.size) * rng.uniform(0.05, 0.08)
+    at = image.width / 2, image.height * rng.choice([0.08, 0.7, 0.92])
+    face = ImageFont.truetype(FONTS / "DejaVuSans-Oblique.ttf", size)
+    ImageDraw.Draw(mask).text(at, f"♪ @clips_{rng.randrange(999)}", 255, face, "mm")
+    return overlaid(image, mask, rng)
+
+
+def ribbon(image, rng):
+    layer, face = Image.new("RGBA", image.size), tex_font(image, rng.uniform(0.08, 0.12), rng)
+    draw, middle = ImageDraw.Draw(layer), image.height / 2
+    draw.rectangle((0, middle - face.size, image.width, middle + face.size), (90, 90, 90, 110))
+    draw.text((image.width / 2, middle), "EVALUATION COPY", (255, 255, 255, 190), face, "mm")
+    layer = layer.rotate(rng.choice([0, 20, -35]), Image.BICUBIC)
+    return Image.alpha_composite(image.convert("RGBA"), layer).convert("RGB")
+
+
+def scattered_codes(image, rng):
+    mask, face = Image.new("L", image.size), tex_font(image, rng.uniform(0.06, 0.09), rng)
+    for _ in range(3):
+        at = image.width * rng.uniform(0, 0.75), image.height * rng.uniform(0, 0.9)
+        ImageDraw.Draw(mask).text(at, f"R{rng.randrange(10**5)}", 255, face)
+    return overlaid(image, mask, rng)
+
+
+def pencil_sketch(image, rng):
+    grey = np.asarray(image.convert("L"))
+    soft = cv2.GaussianBlur(grey, (0, 0), rng.uniform(3, 9))
+    return Image.fromarray(cv2.divide(grey, soft, scale=250)).convert("RGB")
+
+
+def four_greens(image, rng):
+    shades = np.array([(15, 56, 15), (48, 98, 48), (139, 172, 15), (155, 188, 15)], np.uint8)
+    return Image.fromarray(shades[np.asarray(image.convert("L")) // 64])
+
+
+def toy_camera(image, rng):
+    strong = ImageEnhance.Contrast(ImageEnhance.Color(image).enhance(1.8)).enhance(1.5)
+    warm = ImageChops.multiply(strong, Image.new("RGB", image.size, (255, 240, 190)))
+    return Image.composite(
+        Image.new("RGB", image.size), warm, Image.radial_gradient("L").resize(image.size)
+    )
+
+
+def graded_wash(image, rng):
+    ends = (vivid(rng).getpixel((0, 0)) for _ in range(2))
+    wash = ImageOps.colorize(Image.linear_gradient("L").resize(image.size), *ends)
+    return Image.blend(image, wash, rng.uniform(0.25, 0.45))
+
+
 SEALED = {
-    "watermark": (
-        credit_lines,
-        outlined_text,
-        crossed_name,
-        side_credit,
-        date_stamp,
-        channel_badge,
-    ),
+    "watermark": (round_seal, signature, social_handle, ribbon, scattered_codes),
     "frame": (rounded_frame, shaded_frame, uneven_frame),
-    "filter": (night_vision, one_channel_lost, two_tones, hue_turned),
+    "filter": (pencil_sketch, four_greens, toy_camera, graded_wash),
 }
 PLANTED = {
-    "watermark": (corner_text, centre_text, tiled_text, logo, stock_bar, plotter_text),
+    "watermark": (
+        *(corner_text, centre_text, tiled_text, logo, stock_bar, plotter_text),
+        *(credit_lines, outlined_text, crossed_name, side_credit, date_stamp, channel_badge),
+    ),
     "frame": (
         *(coloured_frame, painted_frame, black_or_white_frame),
         *(line_and_mat, instant_print, letterbox),
@@ -314,6 +379,7 @@ PLANTED = {
     "filter": (
         *(sepia, tint, duotone, posterize, solarize, negative, oversaturate),
         *(few_colours, false_colour, relief),
+        *(night_vision, one_channel_lost, two_tones, hue_turned),
     ),
     "blurry": (defocus, enlarged),
 }
