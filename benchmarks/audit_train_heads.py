@@ -114,7 +114,28 @@ def vintage(pixels, rng):
     return cv2.multiply(pixels, cv2.merge([(255 * light).astype(np.uint8)] * 3), scale=1 / 255)
 
 
-FILTERS = (toned, tinted) * 4 + (banded, negative, pushed) * 2 + (solarized, edges_only, vintage)
+def recoloured(pixels, rng):
+    """Every hue turned alike, so that skin and grass take colours that they never have."""
+    if np.ptp(pixels[::8, ::8], axis=2).mean() < 12:
+        return tinted(pixels, rng)
+    hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV_FULL)
+    hsv[..., 0] += np.uint8(rng.integers(50, 206))
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL)
+
+
+def stencilled(pixels, rng):
+    """A handful of flat colours, or just black and white."""
+    if rng.random() < 0.4:
+        return curved(grey(pixels), rng.uniform(0.35, 0.6) < RAMP)
+    method = rng.choice([Image.Quantize.MEDIANCUT, Image.Quantize.FASTOCTREE])
+    return np.asarray(Image.fromarray(pixels).quantize(rng.integers(3, 10), method).convert("RGB"))
+
+
+FILTERS = (
+    (toned, edges_only, vintage)
+    + (toned, tinted, negative, pushed) * 3
+    + (tinted, banded, solarized, recoloured, stencilled) * 2
+)
 
 
 def reframed(pixels, rng):
@@ -149,10 +170,10 @@ def filter_examples(folder, rounds, rng):
 
 
 def train_filters(folder, rng):
-    return fit_filters(*filter_examples(folder, 4, rng))
+    return fit_filters(*filter_examples(folder, 12, rng))
 
 
-def fit_filters(inputs, filtered, noise=0.2, steps=3000):
+def fit_filters(inputs, filtered, noise=0.12, steps=12000):
     """Noise on the inputs keeps the head from learning each oddly lit photo by heart."""
     torch.manual_seed(0)
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-4

@@ -25,7 +25,7 @@ from gunspot.curate.watermarks import CELL, network_input
 from gunspot.media.preprocess import Preprocessing
 from gunspot.runtime.engine import INPUT, OUTPUT
 
-SIDE, CROP, BATCH, STAMPS = 256, 128, 24, 4000
+SIDE, CROP, BATCH, STAMPS = 256, 128, 24, 12000
 WORDS = """
 photo stock image picture studio media news press gallery archive photography library demo draft
 copy rights reserved shop store arms guns daily world free royalty online digital design james maria
@@ -72,7 +72,8 @@ def wording(rng: np.random.Generator) -> str:
     text = rng.choice([str.lower, str.title, str.upper])(rng.choice([" ", ""]).join(words))
     number = rng.integers(10**8)
     forms = [text] * 5 + [f"© {text}", f"(c) {text}", f"www.{text}.com", f"{text}.com", f"@{text}"]
-    return rng.choice([*forms, f"© {2000 + number % 30} {text}", f"{text} {number}"])
+    day = rng.choice(list("/-. ")).join(f"{part:02}" for part in rng.integers(1, (2030, 13, 29)))
+    return rng.choice([*forms, f"© {2000 + number % 30} {text}", f"{text} {number}", day])
 
 
 def draw_stamp(fonts: list[list[Path]], icons: Path, rng: np.random.Generator) -> np.ndarray:
@@ -83,7 +84,7 @@ def draw_stamp(fonts: list[list[Path]], icons: Path, rng: np.random.Generator) -
     canvas = Image.new("L", (640, 160))
     draw = ImageDraw.Draw(canvas)
     symbol = chr(0xF000 + rng.integers(0x2B0))
-    if form < 0.18:  # A badge: initials or an emblem, in or on a shape.
+    if form < 0.22:  # A badge: initials or an emblem, in or on a shape.
         text = text[: rng.integers(1, 5)]
         if rng.random() < 0.3:
             text, font = symbol, ImageFont.truetype(icons, 32)
@@ -97,13 +98,13 @@ def draw_stamp(fonts: list[list[Path]], icons: Path, rng: np.random.Generator) -
         else:
             draw.rounded_rectangle((80 - half, 56, 80 + half, 104), int(rng.integers(14)), **ink)
         draw.text((80, 80), text, 255 * (not solid), font, anchor="mm")
-    elif form < 0.3:  # An emblem, alone or before a name.
-        alone = form < 0.23
+    elif form < 0.33:  # An emblem, alone or before a name.
+        alone = form < 0.27
         emblem = ImageFont.truetype(icons, 72 if alone else 44)
         draw.text((50, 80), symbol, 255, emblem, anchor="mm")
         draw.text((82, 80), "" if alone else text, 255, font, anchor="lm")
     else:
-        text += f"\n{wording(rng)}" if form > 0.92 else ""
+        text += f"\n{wording(rng)}" if form > 0.88 else ""
         draw.text((10, 40), text, 255, font, stroke_width=int(rng.random() < 0.15))
     left, top, right, bottom = canvas.getbbox() or (0, 0, 0, 0)
     if right - left < 12:
@@ -115,7 +116,9 @@ def draw_stamp(fonts: list[list[Path]], icons: Path, rng: np.random.Generator) -
 
 def planted(crop: np.ndarray, stamp: np.ndarray, rng: np.random.Generator):
     """The crop with a mark on it, and the mark's coverage of each pixel."""
-    style = rng.choice(["level", "slanted", "tiled", "bar", "box"], p=[0.59, 0.2, 0.1, 0.06, 0.05])
+    style = rng.choice(
+        ["level", "slanted", "tiled", "bar", "box"], p=[0.56, 0.27, 0.04, 0.04, 0.09]
+    )
     largest = 64 if style in ("level", "slanted") else 28
     scale = np.exp(rng.triangular(np.log(7), np.log(largest / 2), np.log(largest))) / 32
     stretch = rng.uniform(0.55, 1.4) if rng.random() < 0.5 else 1  # Photos are squashed square.
@@ -127,7 +130,7 @@ def planted(crop: np.ndarray, stamp: np.ndarray, rng: np.random.Generator):
         gap = height // 2 + rng.integers(0, 5 if style == "bar" else 12)
         y = gap if rng.random() < 0.3 else CROP - gap
     angle = rng.uniform(-50, 50) if style in ("slanted", "tiled") and rng.random() < 0.85 else 0
-    angle = 90 if style == "slanted" and rng.random() < 0.12 else angle
+    angle = rng.choice([90, 90, -90]) if style == "slanted" and rng.random() < 0.25 else angle
     move = cv2.getRotationMatrix2D((width // 2, height // 2), angle, 1)
     move[:, 2] += x - width // 2, y - height // 2
     border = cv2.BORDER_CONSTANT
@@ -153,8 +156,14 @@ def planted(crop: np.ndarray, stamp: np.ndarray, rng: np.random.Generator):
         if style == "bar":
             plate[slice(top, None) if y > CROP / 2 else slice(bottom)] = 1
         else:
-            plate[top:bottom, max(0, x - width // 2 - 2) : x + width // 2 + 2] = 1
-        backing = opposite * 0.7 + rng.uniform(0, 76, 3) if rng.random() < 0.4 else opposite
+            margin = rng.integers(2, 10)
+            plate[
+                max(0, top - margin // 2) : bottom + margin // 2,
+                max(0, x - width // 2 - margin) : x + width // 2 + margin,
+            ] = 1
+        backing = opposite + rng.random() * (rng.uniform(0, 255, 3) - opposite) * (
+            rng.random() < 0.6
+        )
         layers = [
             (plate * min(1, rng.uniform(0.3, 1.5)), backing),
             (ink * max(opacity, 0.7), colour),
@@ -332,7 +341,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("photos", "fonts", "work"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument("--steps", type=int, default=24000)
     parser.add_argument("--seconds", type=float, default=np.inf, help="stop after this CPU time")
     options = parser.parse_args()
     torch.set_num_threads(1)

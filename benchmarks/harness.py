@@ -5,7 +5,6 @@ import platform
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,21 +23,27 @@ class Measured:
         return f"{self.seconds:.2f} s, {self.peak_gigabytes:.2f} GB at the peak"
 
 
+# A child's peak memory starts at its parent's, so a bare interpreter launches the command.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+seconds = time.perf_counter() - started
+with open(sys.argv[1], "w") as file:
+    print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, file=file)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
 def measure(*command, env=None, allowed=(0,)):
     """Run `command` in a new process, with `env` added to the environment."""
     environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        started = time.perf_counter()
-        process = subprocess.Popen(map(str, command), stdout=out, stderr=err, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode not in allowed:
-            sys.exit(f"{command} failed:\n{err.read()[-4000:]}")
-        cpu_seconds = usage.ru_utime + usage.ru_stime
-        return Measured(seconds, cpu_seconds, usage.ru_maxrss * 1024 / 1e9, out.read(), err.read())
+    with tempfile.NamedTemporaryFile("r") as usage:
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, usage.name, *map(str, command)]
+        done = subprocess.run(launch, capture_output=True, text=True, env=environment)
+        if done.returncode not in allowed:
+            sys.exit(f"{command} failed:\n{done.stderr[-4000:]}")
+        return Measured(*map(float, usage.read().split()), done.stdout, done.stderr)
 
 
 def hardware():

@@ -25,14 +25,21 @@ def clock(seconds: float) -> str:
 @contextmanager
 def progress(title: str, total: float) -> Iterator[Advance]:
     """Yield a function that any thread calls with the amount of work it has just done."""
-    if not (total and log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
+    # One bar at a time can own the screen, so work in the background writes lines.
+    in_front = threading.current_thread() is threading.main_thread()
+    if not (total and in_front and log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
         yield _line_writer(title, total)
         return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), redirect_stdout=False, transient=True) as bar:
+    with Progress(
+        console=Console(stderr=True, soft_wrap=True),
+        redirect_stdout=sys.stdout.isatty(),  # Results bound for the same screen go above the bar.
+        transient=True,
+        speed_estimate_period=3600,  # Trainings report seldom.
+    ) as bar:
         task = bar.add_task(escape(title), total=total)
         yield lambda amount: bar.advance(task, amount)
 

@@ -28,16 +28,17 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Say for each image whether it shows a handgun."""
-    failed = False
+    scored = failed = 0
     for result in gunspot.load(model).predict_each(paths):
-        failed |= result.error is not None
+        scored += result.error is None
+        failed += result.error is not None
         if as_json:
             print_json({key: value for key, value in asdict(result).items() if value is not None})
         elif result.error is None:
             print(f"{result.score:.4f}  {printable(result.label)}  {printable(result.path)}")
         else:
             report_unreadable(result.path, result.error)
-    raise typer.Exit(int(failed))
+    raise typer.Exit(1 if failed or not scored else 0)
 
 
 def evaluate(

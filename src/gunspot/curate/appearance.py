@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gunspot.base.cache import Cache
-from gunspot.base.parallel import map_ordered
+from gunspot.base.parallel import map_in_batches
 from gunspot.base.progress import track
 from gunspot.curate.filters import filter_score, is_greyscale
 from gunspot.curate.findings import Finding, Kind, doubt_from
@@ -122,7 +122,7 @@ def _measure_all(scans: Sequence[Scanned]) -> list[Appearance]:
     with Cache(f"appearance {_MEASURES_VERSION} {weights}") as cache:
         looks = {digest: Appearance(**json.loads(saved)) for digest, saved in cache.get(paths)}
         missing = [digest for digest in paths if digest not in looks]
-        fresh = map_ordered(lambda digest: measure(PREPROCESSING.pixels(paths[digest])), missing)
+        fresh = map_in_batches(lambda digest: measure(PREPROCESSING.pixels(paths[digest])), missing)
         for look, digest in zip(
             track(fresh, "Looking at photos", len(missing)), missing, strict=True
         ):

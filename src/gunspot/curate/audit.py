@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
 from gunspot.base.errors import GunspotError
+from gunspot.base.workers import Threads
 from gunspot.curate.appearance import appearance_findings
 from gunspot.curate.content import check_content
 from gunspot.curate.findings import Audit, Finding, Kind
@@ -30,7 +32,11 @@ def audit(photos: str | os.PathLike[str], *, positive: Sequence[str] = ()) -> Au
     _handgun_folders(files, named)  # Refuses a wrong name before the long part.
     found = survey(root, files)
     handguns = _handgun_folders([*files, *found.files], named)
-    content = check_content(found, handguns)
+    with closing(Threads()) as background:
+        # Side by side: one check keeps the cores busy while the other waits for the GIL.
+        checking = background.submit(check_content, found, handguns)
+        appearance = list(appearance_findings(found.scans))
+        content = checking.result()
     unreadable = [
         Finding("unreadable", (root / file.name,), f"Cannot be read: {file.reason}.", 1.0)
         for file in found.unreadable
@@ -40,7 +46,7 @@ def audit(photos: str | os.PathLike[str], *, positive: Sequence[str] = ()) -> Au
         *_shortcuts(found, handguns),
         *_unlabelled(found),
         *group_findings(found),
-        *appearance_findings(found.scans),
+        *appearance,
         *content.findings,
     ]
     harm = {kind: rank for rank, kind in enumerate(get_args(Kind))}

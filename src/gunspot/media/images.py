@@ -3,6 +3,7 @@
 import functools
 import io
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -99,8 +100,9 @@ def _explained(source: ImageSource) -> Iterator[None]:
 
 
 def _open_file(path: Path) -> BinaryIO:
-    size = path.stat().st_size
-    if not path.is_file():
+    status = path.stat()
+    size = status.st_size
+    if not stat.S_ISREG(status.st_mode):
         raise ValueError("not a regular file")
     if size == 0:
         raise ValueError("the file is empty")

@@ -15,7 +15,7 @@ from gunspot.base.cache import Cache
 from gunspot.base.errors import GunspotError
 from gunspot.base.parallel import in_order
 from gunspot.base.progress import log, track
-from gunspot.base.workers import Threads, Workers
+from gunspot.base.workers import Threads, Workers, stop_if_cancelled
 from gunspot.media.images import read_file
 from gunspot.models.device import compute_device
 from gunspot.models.network import Network
@@ -52,6 +52,7 @@ def activations(
     unique = {digest: photos[indices[0]] for digest, indices in rows.items()}
     result = np.empty(0)
     for digest, values in _cached_or_computed(network, unique, workers, mirrored):
+        stop_if_cancelled()
         if not result.size:
             result = np.empty((len(photos), *values.shape), values.dtype)
         result[rows[digest]] = values
@@ -97,7 +98,7 @@ def _compute(
 ) -> Iterator[NDArray[Any]]:
     _ = network.features  # Explains an input size that the network cannot take.
     trunk = workers.share(Trunk.of(network))
-    shard = 32 if workers.remote or compute_device().type == "cuda" else 4
+    shard = 32 if workers.remote or compute_device().type == "cuda" else 8
     futures = (
         workers.submit(
             run_trunk, trunk, [_read(p) for p in photos[start : start + shard]], mirrored

@@ -1,0 +1,47 @@
+"""Runs as released versions wrote them. Never change or remake these folders.
+
+Each is a tiny `reproduce` of the demo set on the tests' small network, without its report,
+tables, figures and checkpoints.
+"""
+
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file
+from samples import rows
+
+import gunspot
+from gunspot.jobs.run_folder import Plan, open_run, read_json
+from gunspot.report.claims import judge_claims
+from gunspot.report.study import Reproduction
+from gunspot.search.journal import Journal
+
+RUNS = sorted(Path(__file__).parent.glob("format-*"))
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
+def test_a_stored_run_opens_whole(folder, tmp_path):
+    summary = open_run(folder).summary
+    assert set(read_json(folder / "plan.json", Plan).splits) == {
+        row["sha256"] for row in rows(folder / "split.csv")
+    }
+    assert len(judge_claims(read_json(folder / "study.json", Reproduction))) == 12
+    assert gunspot.compare(folder, folder).pairs[0].photos == summary.test.rates["accuracy"].total
+    assert "tail.heads.weights.0" in load_file(folder / "weights.safetensors")
+
+    # The keys must not move, or a resumed run would train everything again.
+    (tmp_path / "journal.log").write_bytes((folder / "journal.log").read_bytes())
+    outcomes = Journal(tmp_path / "journal.log", {}).outcomes
+    assert {o.trial.changed(seed=0).key for o in outcomes} == {
+        t.configuration for t in summary.trials
+    }
+
+    (photo,) = folder.glob("*.jpg")
+    (stored,) = (
+        row for row in rows(folder / "predictions.csv") if row["path"] == f"handgun/{photo.name}"
+    )
+    (found,) = gunspot.predict(photo, folder)
+    assert (found.label, found.score) == (
+        stored["predicted"],
+        pytest.approx(float(stored["score"]), abs=1e-3),
+    )
