@@ -23,6 +23,7 @@ from harness import GUNSPOT, hardware, measure
 from PIL import Image
 from scipy.stats import binomtest
 
+from gunspot.base.workers import Threads
 from gunspot.curate.appearance import appearance_findings
 from gunspot.curate.content import (
     WRONG_LABEL_DOUBT,
@@ -49,7 +50,7 @@ def kinds_found(paths, drawings=False):
     """The kinds of finding for each photo. Drawings take the backbone, and so more time."""
     scans, found = [s for s in scan(paths) if isinstance(s, Scanned)], defaultdict(set)
     drawn = drawing_findings(scans, backbone_features(scans)) if drawings else ()
-    for finding in (*appearance_findings(scans), *drawn):
+    for finding in (*appearance_findings(scans, Threads()), *drawn):
         found[finding.paths[0]].add(finding.kind)
     return [found[path] for path in paths]
 

@@ -4,9 +4,9 @@ python tuner_side.py FEATURES.npz HIDDEN_LAYERS SCRATCH_FOLDER
 """
 
 # ruff: noqa: E402
-from gunspot.base.startup import spare_the_collector
+from gunspot.base.startup import tune_memory_management
 
-spare_the_collector()  # As the gunspot command does.
+tune_memory_management()  # As the gunspot command does.
 
 import json
 import sys

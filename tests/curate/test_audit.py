@@ -20,7 +20,7 @@ from gunspot.dataset.choices import Choice, record_choices
 def offline_backbone(monkeypatch):
     """Features that need no download: the brightness of a photo's upper and lower half."""
 
-    def features(scans):
+    def features(scans, workers):
         rows = np.zeros((len(scans), 1280), np.float32)
         rows[:, :2] = [scanned.thumbnail.reshape(2, -1).mean(axis=1) / 255 for scanned in scans]
         return rows
@@ -133,7 +133,7 @@ def test_greyscale_is_a_finding_only_where_it_is_the_exception(tmp_path):
 
 
 def test_without_the_backbone_the_other_checks_still_run(tmp_path, monkeypatch):
-    def no_network(scans):
+    def no_network(scans, workers):
         raise GunspotError("could not be downloaded")
 
     monkeypatch.setattr(content, "backbone_features", no_network)

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,7 +10,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _QUEUED_PER_WORKER = 4
-_BATCH = 8
 
 
 def core_count() -> int:
@@ -28,13 +27,6 @@ def map_ordered(
         yield from in_order((pool.submit(work, item) for item in items), workers)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def map_in_batches(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`map_ordered` for work of a few milliseconds, which costs as much to hand over as to do."""
-    batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
-    for results in map_ordered(lambda batch: [*map(work, batch)], batches):
-        yield from results
 
 
 def in_order(futures: Iterable[Future[Result]], workers: int) -> Iterator[Result]:

@@ -10,7 +10,7 @@ import gunspot
 from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.extras import missing_extra
 from gunspot.base.progress import log
-from gunspot.base.startup import spare_the_collector
+from gunspot.base.startup import tune_memory_management
 from gunspot.cli import audit, data_import, review, scoring, training
 from gunspot.cli.common import printable
 
@@ -63,7 +63,7 @@ class _Messages(logging.Handler):
 
 
 def main() -> None:
-    spare_the_collector()
+    tune_memory_management()
     log.handlers = [_Messages()]
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -4,14 +4,17 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gunspot.base.cache import Cache
-from gunspot.base.parallel import map_in_batches
+from gunspot.base.parallel import in_order
 from gunspot.base.progress import track
+from gunspot.base.workers import Workers
 from gunspot.curate.filters import filter_score, is_greyscale
 from gunspot.curate.findings import Finding, Kind, doubt_from
 from gunspot.curate.frames import framed_share
@@ -27,6 +30,7 @@ BLURRY_EDGE_WIDTH = 3.5
 WATERMARK_SCORE = 2.0
 FILTER_SCORE = 2.2
 
+_BATCH = 8
 _MEASURES_VERSION = 1
 """Raise it when the code of a measure changes. New weights and new limits need no such care."""
 
@@ -68,7 +72,7 @@ def edge_width(pixels: NDArray[np.uint8]) -> float:
     return steep_rise(12) / steep_rise(1)
 
 
-def appearance_findings(scans: Sequence[Scanned]) -> Iterator[Finding]:
+def appearance_findings(scans: Sequence[Scanned], workers: Workers) -> Iterator[Finding]:
     for scanned in scans:
         if is_tiny(scanned):
             width, height = scanned.size
@@ -77,7 +81,7 @@ def appearance_findings(scans: Sequence[Scanned]) -> Iterator[Finding]:
         if is_blank(scanned):
             yield Finding("blank", (scanned.path,), "Almost one flat colour.", 1.0)
     judged = [scanned for scanned in scans if shows_something(scanned)]
-    looks = _measure_all(judged)
+    looks = _measure_all(judged, workers)
     # Where most photos are grey, that is the camera, as at night, and no filter.
     grey_is_odd = sum(look.greyscale for look in looks) <= len(looks) / 2
     for scanned, look in zip(judged, looks, strict=True):
@@ -116,13 +120,19 @@ def _faults(look: Appearance) -> Iterator[tuple[Kind, str, float, dict[str, obje
         yield "frame", message, doubt_from(10 * share), {"share": round(share, 2)}
 
 
-def _measure_all(scans: Sequence[Scanned]) -> list[Appearance]:
+def _measure_files(paths: Sequence[Path]) -> list[Appearance]:
+    return [measure(PREPROCESSING.pixels(path)) for path in paths]
+
+
+def _measure_all(scans: Sequence[Scanned], workers: Workers) -> list[Appearance]:
     weights = zlib.crc32(packaged("watermarks.onnx") + packaged("filters.safetensors"))
     paths = {scanned.digest: scanned.path for scanned in scans}
     with Cache(f"appearance {_MEASURES_VERSION} {weights}") as cache:
         looks = {digest: Appearance(**json.loads(saved)) for digest, saved in cache.get(paths)}
         missing = [digest for digest in paths if digest not in looks]
-        fresh = map_in_batches(lambda digest: measure(PREPROCESSING.pixels(paths[digest])), missing)
+        batches = (missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH))
+        futures = (workers.submit(_measure_files, [paths[d] for d in batch]) for batch in batches)
+        fresh = chain.from_iterable(in_order(futures, workers.slots))
         for look, digest in zip(
             track(fresh, "Looking at photos", len(missing)), missing, strict=True
         ):

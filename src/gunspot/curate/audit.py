@@ -32,10 +32,10 @@ def audit(photos: str | os.PathLike[str], *, positive: Sequence[str] = ()) -> Au
     _handgun_folders(files, named)  # Refuses a wrong name before the long part.
     found = survey(root, files)
     handguns = _handgun_folders([*files, *found.files], named)
-    with closing(Threads()) as background:
-        # Side by side: one check keeps the cores busy while the other waits for the GIL.
-        checking = background.submit(check_content, found, handguns)
-        appearance = list(appearance_findings(found.scans))
+    # Both checks feed the same workers: one needs the GIL often and the other seldom.
+    with closing(Threads()) as background, closing(Threads()) as workers:
+        checking = background.submit(check_content, found, handguns, workers)
+        appearance = list(appearance_findings(found.scans, workers))
         content = checking.result()
     unreadable = [
         Finding("unreadable", (root / file.name,), f"Cannot be read: {file.reason}.", 1.0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gunspot.base.errors import GunspotError
+from gunspot.base.workers import Workers
 from gunspot.curate.appearance import shows_something
 from gunspot.curate.findings import Finding, doubt_from
 from gunspot.curate.heads import head_scores
@@ -28,14 +29,14 @@ class Content:
     skipped: list[str] = field(default_factory=list)
 
 
-def check_content(found: Survey, handguns: Collection[str]) -> Content:
+def check_content(found: Survey, handguns: Collection[str], workers: Workers) -> Content:
     """Find drawings and wrong labels. With no `handguns` folders, each folder is its own class."""
     kept = [index for index, scanned in enumerate(found.scans) if shows_something(scanned)]
     if not kept:
         return Content()
     scans = [found.scans[index] for index in kept]
     try:
-        features = backbone_features(scans)
+        features = backbone_features(scans, workers)
     except GunspotError as error:  # Such as no network for the download. The rest is still useful.
         return Content(skipped=[f"Drawings and wrong labels: {error}"])
     classes = _class_names([found.files[index].folder for index in kept], handguns)
@@ -44,12 +45,12 @@ def check_content(found: Survey, handguns: Collection[str]) -> Content:
     return content
 
 
-def backbone_features(scans: Sequence[Scanned]) -> NDArray[np.float32]:
+def backbone_features(scans: Sequence[Scanned], workers: Workers | None = None) -> NDArray[np.float32]:
     # PyTorch takes seconds to import, which a wrong call should not wait for.
     from gunspot.models.activations import activations
     from gunspot.models.spec import NetworkSpec
 
-    return activations(NetworkSpec(backbone=BACKBONE), scans)
+    return activations(NetworkSpec(backbone=BACKBONE), scans, workers)
 
 
 def drawing_findings(scans: Sequence[Scanned], features: NDArray[np.float32]) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ SCAN_VERSION = 1
 """Part of the key of everything cached from a scan. Raise it when a measure changes."""
 
 _BATCH = 8  # Handing a thread one small photo costs more than hashing it.
+_SMALL_FILE = 2**18
 # Sharpness is judged at about the size that a network sees.
 _MEASURING_SIDE = 256
 # The luminance table of the JPEG standard (ITU-T T.81, table K.1), which encoders scale.
@@ -68,6 +69,8 @@ class _File:
     record: bytes = b""
     """What the cache holds for this content. Empty until it is known."""
     fresh: bool = False
+    content: bytes = b""
+    """The file itself, until it is measured. A large one does not wait in memory."""
 
 
 _Outcome = _File | ImageError
@@ -88,13 +91,14 @@ def scan(paths: Sequence[Path]) -> list[Scanned | ImageError]:
     return results
 
 
-def _read(path: Path, measure: bool = False) -> _Outcome:
+def _read(path: Path, measure: bool = False, content: bytes = b"") -> _Outcome:
     try:
-        content = read_file(path)
+        content = content or read_file(path)
         record = _measure(content) if measure else b""
     except ImageError as error:
         return ImageError(str(path), error.reason)
-    return _File(path, hashlib.sha256(content).hexdigest(), len(content), record, fresh=measure)
+    digest, kept = hashlib.sha256(content).hexdigest(), content if len(content) < _SMALL_FILE else b""
+    return _File(path, digest, len(content), record, measure, kept)
 
 
 def _recall(file: _Outcome, cache: Cache) -> _Outcome:
@@ -105,8 +109,10 @@ def _recall(file: _Outcome, cache: Cache) -> _Outcome:
 
 
 def _complete(file: _Outcome) -> _Outcome:
-    # Read again, so that large files do not wait in memory. Hashed again, in case it changed.
-    return _read(file.path, measure=True) if isinstance(file, _File) and not file.record else file
+    if isinstance(file, ImageError) or file.record:
+        return file
+    # A large file is read again, and hashed again in case it has changed.
+    return _read(file.path, measure=True, content=file.content)
 
 
 def _unpack(file: _File) -> Scanned:

@@ -12,7 +12,9 @@ from torch import Tensor
 
 WIDE = 2**18
 """Layers with fewer weights fit in the cache anyway."""
-_ROWS = 128
+_ROWS = 256
+_SCATTER_COST = 16
+"""Zeroing a block and scattering rows into it costs as much as this many photos' products."""
 
 
 class Factors:
@@ -35,15 +37,20 @@ class Factors:
 
     def blocks(self) -> Iterator[Tensor]:
         """The gradient's rows in order, summed over all backward passes since the last call."""
-        errors, inputs = torch.cat(self._errors, 1), torch.cat(self._inputs)
+        errors, inputs = _joined(self._errors, 1), _joined(self._inputs, 0)
         self._errors, self._inputs = [], []
-        # High rates leave most ReLU units silent for a whole batch. Their gradient is zero.
-        live = errors.abs().sum(1) != 0
-        mostly_silent = 2 * live.sum() < len(live)
-        for rows, wanted in zip(errors.split(_ROWS), live.split(_ROWS), strict=True):
+        # Many ReLU units are silent for a whole batch, and their gradient is zero.
+        live = errors.numpy().any(axis=1)
+        skips = (1 - live.mean()) * len(inputs) > _SCATTER_COST
+        for start in range(0, len(errors), _ROWS):
+            rows = errors[start : start + _ROWS]
             block = self._block[: len(rows)]
-            if mostly_silent:
-                indices = wanted.nonzero()[:, 0]
-                yield block.zero_().index_copy_(0, indices, rows[indices] @ inputs)
+            if skips:
+                wanted = torch.from_numpy(live[start : start + _ROWS].nonzero()[0])
+                yield block.zero_().index_copy_(0, wanted, rows.index_select(0, wanted) @ inputs)
             else:
                 yield torch.mm(rows, inputs, out=block)
+
+
+def _joined(parts: list[Tensor], axis: int) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts, axis)

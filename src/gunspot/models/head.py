@@ -35,6 +35,8 @@ class Heads(nn.Module):
             weight = torch.empty(1, outputs, inputs).uniform_(-limit, limit, generator=generator)
             self.weights.append(nn.Parameter(weight.expand(trials, -1, -1).contiguous()))
             self.biases.append(nn.Parameter(torch.zeros(trials, outputs, 1)))
+        # A plain list: walking the module's own takes a tenth of a linear head's step.
+        self._layers = list(zip(self.weights, self.biases, strict=True))
         self._activation = shape.activation
         self._drops = any(dropout)
         self._factors: dict[Tensor, Factors] = {}
@@ -53,9 +55,7 @@ class Heads(nn.Module):
         """(photos, features) -> logits (trials, 2, photos). Dropout draws on `noise`."""
         # Photos run along the last axis: with few of them, products are fastest this way round.
         values = features.t()
-        for index, (weight, bias) in enumerate(
-            zip(self.weights.parameters(), self.biases.parameters(), strict=True)
-        ):
+        for index, (weight, bias) in enumerate(self._layers):
             if index > 0:
                 values = self._dropped(getattr(functional, self._activation)(values), noise)
             trials, outputs, inputs = weight.shape

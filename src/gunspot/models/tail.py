@@ -34,11 +34,11 @@ class Tail(nn.Module):
 
     def forward(self, inputs: Tensor, noise: torch.Generator | None = None) -> Tensor:
         """The trunk's output for some photos -> logits (trials, 2, photos)."""
+        if self.stages is None:
+            return self.heads(inputs, noise)
         # bfloat16 has the range of float32, so gradients need no scaling and the rules stay exact.
-        mixed = inputs.is_cuda and self.stages is not None and _has_bfloat16()
-        with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
-            features = inputs if self.stages is None else self.stages(_stage_input(inputs))
-            return self.heads(features, noise).float()
+        with torch.autocast("cuda", torch.bfloat16, enabled=inputs.is_cuda and _has_bfloat16()):
+            return self.heads(self.stages(_stage_input(inputs)), noise).float()
 
     def weights_of(self, trial: int) -> Weights:
         """A copy of one trial's weights, as they would be in a tail of its own."""

@@ -64,7 +64,8 @@ def train(
         tail.train()
         train_loss = torch.zeros(tail.trials, device=device)
         for batch in _batches(order, shared.batch_size):
-            for part in batch.tensor_split(math.ceil(len(batch) / at_once)):
+            parts = math.ceil(len(batch) / at_once)
+            for part in batch.tensor_split(parts) if parts > 1 else [batch]:
                 stop_if_cancelled()
                 inputs, targets = task.batch(part, epoch, noise)
                 losses = task.loss(tail(inputs, noise), targets)

@@ -125,11 +125,14 @@ class _Group:
 
     def prepare(self, rates: np.ndarray, steps: np.ndarray) -> None:
         per_trial = [
-            np.broadcast_arrays(steps, *self._optimizer.coefficients(hyper, rate, steps))[1:]
+            self._optimizer.coefficients(hyper, rate, steps)
             for hyper, rate in zip(self._hypers, rates, strict=True)
         ]
-        # (steps, trials, coefficients)
-        table = self._like.new_tensor(np.array(per_trial).transpose(2, 0, 1)).contiguous()
+        values = np.empty((len(steps), len(per_trial), len(per_trial[0])))
+        for trial, coefficients in enumerate(per_trial):
+            for place, coefficient in enumerate(coefficients):
+                values[:, trial, place] = coefficient
+        table = self._like.new_tensor(values)
         rule = self._optimizer.rule
         self._table: Any = table.numpy() if self._fused else table
         self._update = (

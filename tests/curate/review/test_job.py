@@ -30,7 +30,7 @@ def scene(seed, side=256):
 
 @pytest.fixture
 def running(tmp_path, monkeypatch):
-    def offline(scans):
+    def offline(scans, workers):
         raise GunspotError("The backbone cannot be downloaded.")
 
     monkeypatch.setattr(content, "backbone_features", offline)
