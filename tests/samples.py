@@ -53,6 +53,7 @@ QUICK = {
     "optimizer": ["adam", "sgd"],
     "learning_rate": [0.1, 0.01],
     "batch_size": 16,
+    "schedule": "constant",
     "epochs": 12,
 }
 

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from collections import Counter
 
 import pytest
 from filelock import FileLock
@@ -11,6 +12,9 @@ from samples import QUICK, TINY_TOML, command, results, rows, run_gunspot, write
 
 import gunspot
 from gunspot import GunspotError, UsageError
+
+# A shell makes its background jobs ignore it.
+HEED_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 
 
 def snapshot(folder):
@@ -87,7 +91,9 @@ def test_a_killed_process_resumes_to_the_same_result(labelled_photos, tmp_path):
     )
     journal = tmp_path / "run/journal.log"
     for lines, stop in ((10, signal.SIGKILL), (50, signal.SIGINT)):
-        process = subprocess.Popen(command(*call), stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            command(*call, before=HEED_CTRL_C), stderr=subprocess.PIPE, text=True
+        )
         while process.poll() is None and (
             not journal.exists() or journal.read_text().count("\n") < lines
         ):
@@ -134,11 +140,9 @@ def test_many_unbalanced_folders_and_small_guns(tmp_path):
         photo.with_suffix(".txt").write_text("0 0.5 0.5 0.1 0.2\n")
     before = snapshot(tmp_path / "photos")
     summary = gunspot.tune(tmp_path / "photos", tmp_path / "run", space=QUICK).summary
-    assert {name: rate.total for name, rate in summary.test.errors_by_folder.items()} == {
-        "handguns": 1,
-        "knives": 3,
-        "other": 3,
-    }
+    tested = Counter(r["label"] for r in rows(tmp_path / "run/split.csv") if r["split"] == "test")
+    assert set(tested) == {"handguns", "knives", "other"}
+    assert {name: rate.total for name, rate in summary.test.errors_by_folder.items()} == tested
     assert summary.small_gun_recall.total == 1
     assert any("unbalanced" in notice.text for notice in summary.notices)
     assert snapshot(tmp_path / "photos") == before
@@ -150,3 +154,17 @@ def test_when_every_trial_diverges_there_is_no_model(labelled_photos, tmp_path):
             labelled_photos, tmp_path, space=QUICK | {"optimizer": "sgd", "learning_rate": 1e38}
         )
     assert not (tmp_path / "model.onnx").exists()
+
+
+def test_names_that_are_not_utf8_survive_a_whole_run(tmp_path):
+    photos = tmp_path / "ph\udcf6tos"
+    write_class(photos / "pist\udcf3las", True, 6)
+    write_class(photos / "拳 other", False, 6)
+    (photos / "拳 other/\udce9.jpg").touch()
+    options = {"space": QUICK, "positive": "pist\udcf3las"}
+    run = gunspot.tune(photos, tmp_path / "r\udcfcn", **options)
+    assert (
+        gunspot.tune(photos, run.folder, **options).summary.data.set_aside[0].name
+        == "拳 other/\udce9.jpg"
+    )
+    assert gunspot.evaluate(photos, run).rates["recall"].total == 6

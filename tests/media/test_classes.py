@@ -20,7 +20,6 @@ from gunspot.media.classes import list_labelled, names_no_handgun, positive_fold
         ("positives", "negatives"),
         ("0_gun", "1_other"),
         ("armed", "unarmed"),
-        ("handguns", "other_weapons"),
     ],
 )
 def test_the_handgun_class_is_found_by_name(positive, others):

@@ -72,6 +72,8 @@ def test_mistakes_are_named():
     for change, message in (({"unfrozen": 40}, "stages"), ({"unfrozen": "nowhere"}, "nowhere")):
         with pytest.raises(UsageError, match=message):
             Network(NetworkSpec(**TINY | change))
+    with pytest.raises(UsageError, match="over the limit"):
+        Heads(2048, HeadShape(layers=16, width=16384), [0], seed=0)
     with pytest.raises(UsageError, match="cannot take 20 pixels"):
         _ = Network(NetworkSpec(backbone="alexnet", size=20)).features
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+AnyPath = str | os.PathLike[str]
+
 PARTIAL_SUFFIX = ".partial"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

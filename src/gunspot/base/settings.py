@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -18,7 +18,8 @@ class Settings(BaseModel):
 
     def part(self, kind: "type[Kind]") -> "Kind":
         """Only the fields of `kind`, which is one of this class's bases."""
-        return kind.model_construct(**{name: getattr(self, name) for name in kind.model_fields})
+        values = {name: getattr(self, name) for name in kind.model_fields}
+        return cast(Kind, kind.model_construct(**values))
 
 
 Kind = TypeVar("Kind", bound=Settings)

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -67,6 +68,8 @@ def main() -> None:
     log.handlers = [_Messages()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    # What Pillow warns of either does no harm or ends in an error that names the file.
+    warnings.filterwarnings("ignore", module="PIL")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

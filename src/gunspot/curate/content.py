@@ -45,7 +45,9 @@ def check_content(found: Survey, handguns: Collection[str], workers: Workers) ->
     return content
 
 
-def backbone_features(scans: Sequence[Scanned], workers: Workers | None = None) -> NDArray[np.float32]:
+def backbone_features(
+    scans: Sequence[Scanned], workers: Workers | None = None
+) -> NDArray[np.float32]:
     # PyTorch takes seconds to import, which a wrong call should not wait for.
     from gunspot.models.activations import activations
     from gunspot.models.spec import NetworkSpec

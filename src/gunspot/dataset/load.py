@@ -33,6 +33,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Dataset:
+    root: Path
     photos: list[Photo]
     set_aside: list[SetAside]
     shortcuts: list[Shortcut]
@@ -89,7 +90,7 @@ def load_dataset(root: Path, positive: Sequence[str] = (), seed: int = 0) -> Dat
         scans.append(scanned)
     _check_enough(root, photos, set_aside)
     shortcuts = find_shortcuts(scans, [p.positive for p in photos], [p.group for p in photos])
-    return Dataset(photos, set_aside, shortcuts)
+    return Dataset(root, photos, set_aside, shortcuts)
 
 
 def _handgun_folders(

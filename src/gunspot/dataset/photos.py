@@ -30,7 +30,8 @@ class SetAside:
     reason: str
 
 
-def data_hash(names_and_digests: list[tuple[str, str]]) -> str:
-    """One hash for a set of photos, wherever its folder lies."""
-    listing = "\n".join(f"{digest} {name}" for name, digest in sorted(names_and_digests))
+def data_hash(photos: list[Photo]) -> str:
+    """One hash for the contents, names and labels of a set of photos, wherever its folder lies."""
+    entries = sorted((f"{photo.folder}:{photo.name}", photo.digest) for photo in photos)
+    listing = "\n".join(f"{digest} {name}" for name, digest in entries)
     return hashlib.sha256(listing.encode("utf-8", "surrogateescape")).hexdigest()

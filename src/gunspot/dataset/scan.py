@@ -97,7 +97,10 @@ def _read(path: Path, measure: bool = False, content: bytes = b"") -> _Outcome:
         record = _measure(content) if measure else b""
     except ImageError as error:
         return ImageError(str(path), error.reason)
-    digest, kept = hashlib.sha256(content).hexdigest(), content if len(content) < _SMALL_FILE else b""
+    digest, kept = (
+        hashlib.sha256(content).hexdigest(),
+        content if len(content) < _SMALL_FILE else b"",
+    )
     return _File(path, digest, len(content), record, measure, kept)
 
 

@@ -12,14 +12,13 @@ from statistics import median
 import numpy as np
 
 from gunspot.base.errors import GunspotError, UsageError
+from gunspot.base.files import AnyPath
 from gunspot.jobs.run_folder import Run, open_run
 from gunspot.metrics.paired import holm, mcnemar
 from gunspot.report.comparison import Comparison, Pair, StrategyResult
 from gunspot.report.summary import PREDICTIONS_FILE, Spent
 
 _ALL_PAIRS_UP_TO = 6
-
-AnyPath = str | os.PathLike[str]
 
 
 def compare(*runs: AnyPath | Iterable[AnyPath], out: AnyPath | None = None) -> Comparison:

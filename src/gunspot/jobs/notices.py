@@ -80,5 +80,5 @@ def search_notices(space: Space, winner: Trial, history: Sequence[Outcome]) -> I
     if any(trial.optimizer == "ftrl" for trial in deep):
         yield Notice(
             text="As in Keras, Ftrl erases the initial weights at its first step, pretrained ones "
-            "too. Expect its trials to stay near chance."
+            "too. Its trials may stay near chance, most of all at low rates."
         )

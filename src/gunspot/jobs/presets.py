@@ -3,7 +3,7 @@
 from typing import Any
 
 from gunspot.jobs.settings import NetworkName, Preset, RunSettings, TuneSettings
-from gunspot.models.backbones import network_defaults
+from gunspot.models.backbones import check_backbone_name, network_defaults
 from gunspot.search.space import PAPER_GRID, Space
 
 INCEPTION = "inception_v3.tv_in1k"
@@ -18,7 +18,8 @@ _BACKBONES: dict[Preset, str] = {
 # Linear heads cost next to nothing side by side, so this grid can afford to be wide.
 _PRESET_SPACE: dict[str, Any] = {
     "optimizer": ["adam", "adamax", "nadam", "sgd"],
-    "batch_size": [32, 128],
+    "schedule": ["constant", "cosine"],
+    "batch_size": 64,
     "learning_rate": [0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001],
     "layers": 0,
     "epochs": 30,
@@ -67,4 +68,7 @@ def study_space(network: NetworkName, full: bool, settings: RunSettings) -> tupl
 
 def _overridden(start: dict[str, Any], settings: RunSettings) -> Space:
     epochs = {"epochs": settings.epochs} if settings.epochs else {}
-    return Space.parse(start | epochs | settings.space)
+    space = Space.parse(start | epochs | settings.space)
+    for backbone in space.choices("backbone"):
+        check_backbone_name(backbone)
+    return space

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from gunspot.base.files import write_csv
 from gunspot.dataset.load import Dataset
-from gunspot.dataset.photos import Photo
-from gunspot.jobs.run_folder import photos_hash
+from gunspot.dataset.photos import Photo, data_hash
 from gunspot.jobs.workbench import Scored
 from gunspot.media.classes import SPLITS
 from gunspot.models.device import compute_device
@@ -74,13 +73,13 @@ def cuts(studies: Sequence[Study]) -> list[Cut]:
     ]
 
 
-def data_summary(root: Path, dataset: Dataset) -> DataSummary:
+def data_summary(dataset: Dataset) -> DataSummary:
     photos = dataset.photos
     counts = Counter((photo.folder, photo.split) for photo in photos)
     copies = [size for size in Counter(photo.group for photo in photos).values() if size > 1]
     return DataSummary(
-        folder=str(root),
-        hash=photos_hash(photos),
+        folder=str(dataset.root),
+        hash=data_hash(photos),
         positive_folders=class_folders(photos, positive=True),
         counts={
             folder: {s: counts[folder, s] for s in SPLITS}

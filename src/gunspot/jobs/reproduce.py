@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gunspot.base.files import AnyPath
 from gunspot.jobs.estimate import announce_estimate
+from gunspot.jobs.finish import THRESHOLD, choose, finish, measure
 from gunspot.jobs.presets import study_space
 from gunspot.jobs.run_folder import Run, claim, read_json, write_json
-from gunspot.jobs.session import THRESHOLD, Session, choose, finish, measure, start
-from gunspot.jobs.settings import AnyPath, NetworkName, ReproduceSettings, gather
+from gunspot.jobs.session import Session, read_photos, start
+from gunspot.jobs.settings import NetworkName, ReproduceSettings, gather
 from gunspot.jobs.workbench import Scored
 from gunspot.metrics.curves import Labels
 from gunspot.metrics.paired import mcnemar
@@ -68,10 +70,12 @@ def reproduce(
         check_space(study.space, options)
 
     with claim(Path(out), "reproduce", settings) as folder:
-        with start(
-            folder, Path(photos), settings, [study.space for study in studies], ray
-        ) as session:
-            run = session if isinstance(session, Run) else _run_study(session, by_key, options)  # type: ignore[arg-type]
+        dataset = read_photos(Path(photos), folder, settings)
+        run = folder.finished()
+        if run is None:
+            spaces = [study.space for study in studies]
+            with start(folder, dataset, spaces, settings.seed_list, ray) as session:
+                run = _run_study(session, by_key, options)
         return Reproduced(run.folder, run.summary, read_json(run.folder / STUDY_FILE, Reproduction))
 
 
@@ -81,7 +85,7 @@ def _with_the_papers_survivors(options: PaperOptions, study: Study) -> PaperOpti
     return options.model_copy(update={"survivors": options.survivors or five or None})
 
 
-def _run_study(session: Session, by_key: dict[str, Study], options: PaperOptions) -> Run:
+def _run_study(session: Session, by_key: Mapping[NetworkName, Study], options: PaperOptions) -> Run:
     studies = list(by_key.values())
     announce_estimate(session, studies, options)
     run_procedure(studies, session.runner, options)
@@ -100,7 +104,7 @@ def _run_study(session: Session, by_key: dict[str, Study], options: PaperOptions
     write_json(session.folder.path / STUDY_FILE, results)
     section = write_study(session.folder.path, results, session.bench.splits["test"])
     contenders = [candidate for study in studies for candidate in study.contenders]
-    return finish(session, studies[0].space, "paper", contenders, studies, section)
+    return finish(session, studies[0].space, "paper", contenders, studies, study_section=section)
 
 
 def _repeat_short_runs(study: Study, runner: Runner) -> dict[str, Cell]:

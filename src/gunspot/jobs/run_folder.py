@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.files import PARTIAL_SUFFIX, write_text
+from gunspot.base.progress import log
 from gunspot.dataset.photos import Photo, data_hash
 from gunspot.media.classes import Split
 from gunspot.media.listing import is_clutter
@@ -67,7 +68,7 @@ class RunFolder:
         """A resumed run gets its photos back in their saved splits, and refuses other photos."""
         if self._plan is None:
             return photos
-        if self._plan.data_hash != photos_hash(photos):
+        if self._plan.data_hash != data_hash(photos):
             raise UsageError(
                 f"{self.path} holds a run on other photos, or photos have been added, removed, "
                 "renamed or relabelled since. Choose another --out."
@@ -81,7 +82,7 @@ class RunFolder:
             self._plan = Plan(
                 command=self.command,
                 settings=self.settings,
-                data_hash=photos_hash(photos),
+                data_hash=data_hash(photos),
                 splits=splits,
             )
             write_json(self._plan_file, self._plan)
@@ -91,7 +92,10 @@ class RunFolder:
         if not (self.path / SUMMARY_FILE).exists():
             return None
         run = open_run(self.path)
-        return run if run.model.exists() and run.report.exists() else None
+        if not (run.model.exists() and run.report.exists()):
+            return None
+        log.info("%s is finished already.", self.path)
+        return run
 
     def _own_plan(self) -> Plan | None:
         if not self._plan_file.exists():
@@ -144,10 +148,6 @@ def open_run(folder: Path) -> Run:
     if not (folder / SUMMARY_FILE).is_file():
         raise UsageError(f"{folder} is not a finished run: it has no {SUMMARY_FILE}.")
     return Run(folder, read_json(folder / SUMMARY_FILE, Summary))
-
-
-def photos_hash(photos: list[Photo]) -> str:
-    return data_hash([(f"{photo.folder}:{photo.name}", photo.digest) for photo in photos])
 
 
 def write_json(path: Path, record: BaseModel) -> None:

@@ -1,6 +1,5 @@
 """The settings of `tune` and `reproduce`: from a TOML file, overridden by what the caller gives."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -8,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Field
 
 from gunspot.base.errors import UsageError
+from gunspot.base.files import AnyPath
 from gunspot.base.settings import Settings, checked, read_toml
 from gunspot.search.paper import PaperOptions
 from gunspot.search.space import MAX_TRIALS, Space
@@ -16,7 +16,6 @@ from gunspot.train.trial import Trial
 Strategy = Literal["paper", "grid", "random", "bayes", "halving"]
 Preset = Literal["quick", "default"]
 NetworkName = Literal["inception", "alexnet", "vgg16", "inception-scratch"]
-AnyPath = str | os.PathLike[str]
 
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from gunspot.base.errors import UsageError
+from gunspot.base.files import AnyPath
 from gunspot.dataset.demo import draw_demo
+from gunspot.jobs.finish import finish
 from gunspot.jobs.presets import DEFAULT_TRIALS, tune_space
 from gunspot.jobs.run_folder import Run, claim
-from gunspot.jobs.session import finish, start
-from gunspot.jobs.settings import AnyPath, Preset, Strategy, TuneSettings, gather
+from gunspot.jobs.session import read_photos, start
+from gunspot.jobs.settings import Preset, Strategy, TuneSettings, gather
 from gunspot.search import paper, strategies
 from gunspot.search.outcomes import Candidate
 from gunspot.search.runner import Runner
@@ -60,11 +62,13 @@ def tune(
 
     with claim(Path(out), "tune", settings) as folder:
         root = draw_demo(folder.demo_photos) if photos is None else Path(photos)
-        with start(folder, root, settings, [search_space], ray, settings.demo) as session:
-            if isinstance(session, Run):
-                return session
+        dataset = read_photos(root, folder, settings)
+        if run := folder.finished():
+            return run
+        with start(folder, dataset, [search_space], settings.seed_list, ray) as session:
             candidates, studies = _search(search_space, session.runner, settings)
-            return finish(session, search_space, settings.strategy or "grid", candidates, studies)
+            name = settings.strategy or "grid"
+            return finish(session, search_space, name, candidates, studies, synthetic=settings.demo)
 
 
 def _check(space: Space, settings: TuneSettings) -> None:

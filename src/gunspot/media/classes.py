@@ -24,8 +24,8 @@ _YES_WORDS = {"true", "1", "yes", "positive", "pos"}
 _NO_WORDS = {"no", "not", "non", "without", "none", "negative", "neg", "false", "free", "absent"}
 # "Toy gun" and "machine gun" name other things, so only these words may stand beside the noun.
 _FILLER_WORDS = {"with", "has", "image", "photo", "picture", "class", "real", "and", "or"}
-_OTHER_THINGS = {"toy", "fake", "replica", "airsoft", "water", "machine", "long", "shot", "other"}
-_OTHER_CLASSES = {"0", "background", "unarmed", "knife", "knive", "rifle", "phone"}
+_OTHER_THINGS = {"toy", "fake", "replica", "airsoft", "water", "machine", "long", "shot", "glue"}
+_OTHER_CLASSES = {"0", "other", "background", "unarmed", "knife", "knive", "rifle", "phone"}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ each block is used while it is still in the processor's cache.
 
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -40,7 +41,7 @@ class Factors:
         errors, inputs = _joined(self._errors, 1), _joined(self._inputs, 0)
         self._errors, self._inputs = [], []
         # Many ReLU units are silent for a whole batch, and their gradient is zero.
-        live = errors.numpy().any(axis=1)
+        live = np.asarray(errors.numpy().any(axis=1))
         skips = (1 - live.mean()) * len(inputs) > _SCATTER_COST
         for start in range(0, len(errors), _ROWS):
             rows = errors[start : start + _ROWS]

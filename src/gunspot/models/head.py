@@ -8,10 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gunspot.base.errors import UsageError
 from gunspot.models.factors import WIDE, Factors
 from gunspot.models.spec import HeadShape
 
 CLASSES = 2
+MAX_WEIGHTS = 400_000_000
+"""Twice the head of the paper's AlexNet."""
 
 
 def layer_sizes(features: int, shape: HeadShape) -> list[tuple[int, int]]:
@@ -28,6 +31,12 @@ class Heads(nn.Module):
     ) -> None:
         super().__init__()
         trials = len(dropout)
+        weights = sum(inputs * outputs for inputs, outputs in layer_sizes(features, shape))
+        if weights > MAX_WEIGHTS:
+            raise UsageError(
+                f"A head with layers = {shape.layers} and width = {shape.width} has {weights:,} "
+                f"weights, over the limit of {MAX_WEIGHTS:,}."
+            )
         generator = torch.Generator().manual_seed(seed)
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         for inputs, outputs in layer_sizes(features, shape):

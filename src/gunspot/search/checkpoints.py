@@ -1,14 +1,14 @@
 """Trials' weights on disk: one safetensors file per trial and epoch."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import TypeAdapter
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 
-from gunspot.base.errors import GunspotError
-from gunspot.base.files import replacing
+from gunspot.base.files import write_bytes
 from gunspot.models.tail import Weights
 from gunspot.train.loop import Progress
 from gunspot.train.trial import Curves, Trial
@@ -18,11 +18,7 @@ _CURVES = TypeAdapter(Curves)
 
 
 def save_weights(path: Path, weights: Weights, metadata: dict[str, str]) -> None:
-    try:
-        with replacing(path) as partial:
-            save_file(weights, partial, {"gunspot_format": "1", **metadata})
-    except SafetensorError as error:
-        raise GunspotError(f"{path}: cannot be written: {error}") from error
+    write_bytes(path, save(weights, {"gunspot_format": "1", **metadata}))
 
 
 class Checkpoints:
@@ -54,11 +50,13 @@ class Checkpoints:
         """None for a missing or damaged file. Training again gives the same weights."""
         parts: dict[str, Weights] = {part: {} for part in _PARTS}
         try:
-            with safe_open(self._path(trial.key, epoch), "pt") as file:
-                for stored_name in file.keys():  # noqa: SIM118
-                    part, name = stored_name.split("/", 1)
-                    parts[part][name] = file.get_tensor(stored_name).clone()
-                return Progress(_CURVES.validate_json(file.metadata()["curves"]), **parts)
+            # From bytes, since the library's file reader takes only paths that are valid UTF-8.
+            content = self._path(trial.key, epoch).read_bytes()
+            for stored_name, value in load(content).items():
+                part, name = stored_name.split("/", 1)
+                parts[part][name] = value
+            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+            return Progress(_CURVES.validate_json(header["__metadata__"]["curves"]), **parts)
         except (OSError, SafetensorError, KeyError, ValueError):
             return None
 

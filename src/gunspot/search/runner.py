@@ -169,6 +169,8 @@ class Runner:
                         advance(len(trials) * (epoch - start))
                         if epoch < goal(trials[0]):
                             waiting.appendleft(trials)
+        except torch.OutOfMemoryError as error:
+            raise MemoryError from error
         finally:
             torch.set_num_threads(own_threads)
 

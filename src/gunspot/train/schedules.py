@@ -16,7 +16,7 @@ def rate_factor(schedule: Schedule, done: NDArray[np.float64]) -> NDArray[np.flo
         case "cosine":
             return np.cos(np.pi * done / 2) ** 2
         case "step":
-            return 0.1 ** np.searchsorted([0.5, 0.75], done, side="right")
+            return np.select([done < 0.5, done < 0.75], [1.0, 0.1], 0.01)
         case "one_cycle":
             falling = rate_factor("cosine", (done - _WARM_UP) / (1 - _WARM_UP))
             return np.where(done < _WARM_UP, 0.04 + 0.96 * done / _WARM_UP, falling)
