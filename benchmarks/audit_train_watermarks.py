@@ -341,7 +341,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("photos", "fonts", "work"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=24000)
+    parser.add_argument("--steps", type=int, default=17000)
     parser.add_argument("--seconds", type=float, default=np.inf, help="stop after this CPU time")
     options = parser.parse_args()
     torch.set_num_threads(1)
