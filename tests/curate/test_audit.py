@@ -15,6 +15,9 @@ from gunspot.curate import appearance, content
 from gunspot.curate.audit import audit
 from gunspot.dataset.choices import Choice, record_choices
 
+CLEAN = 15
+"""A scene that passes for a photo. In some, the random hues look like a filter."""
+
 
 @pytest.fixture(autouse=True)
 def offline_backbone(monkeypatch):
@@ -56,7 +59,7 @@ def run(*arguments):
 
 
 def test_each_fault_of_a_file_is_named_in_a_folder_without_classes(tmp_path):
-    whole = save(tmp_path, "fine.jpg", scene(0)).read_bytes()
+    whole = save(tmp_path, "fine.jpg", scene(CLEAN)).read_bytes()
     (tmp_path / "cut.jpg").write_bytes(whole[: len(whole) // 2])
     save(tmp_path, "tiny.png", scene(1).resize((24, 24)))
     save(tmp_path, "blank.png", Image.new("RGB", (200, 200), "grey"))
@@ -161,7 +164,7 @@ def test_wrong_calls_are_explained(tmp_path):
 
 
 def test_the_command_prints_a_line_of_json_per_finding(tmp_path):
-    path = save(tmp_path, "handgun/=SUM(1).jpg", scene(0))
+    path = save(tmp_path, "handgun/=SUM(1).jpg", scene(CLEAN))
     copy = shutil.copy(path, path.with_name("<script>.jpg"))
     result = run(tmp_path, "--json")
     (line,) = map(json.loads, result.stdout.splitlines())
