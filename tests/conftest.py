@@ -4,6 +4,16 @@ import shutil
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="leave a GPU visible, for tests/gpu")
+
+
+def pytest_configure(config):
+    # Many tests ask for results equal to the bit, which only a CPU promises.
+    if not config.getoption("--gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

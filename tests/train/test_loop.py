@@ -56,7 +56,7 @@ def test_the_loop_agrees_with_plain_pytorch():
     x, y = torch.tensor(FEATURES), torch.tensor(LABELS).long()
     balance = 97 / (2 * y[:97].bincount())
     for epoch in range(4):
-        order, _ = loop._randomness(0, epoch, 97, torch.device("cpu"))
+        order = loop._shuffle(0, epoch, 97, torch.Generator())
         for batch in order.split([16] * 5 + [17]):
             optimizer.zero_grad()
             losses = nn.functional.cross_entropy(

@@ -37,7 +37,9 @@ class Tail(nn.Module):
         if self.stages is None:
             return self.heads(inputs, noise)
         # bfloat16 has the range of float32, so gradients need no scaling and the rules stay exact.
-        with torch.autocast("cuda", torch.bfloat16, enabled=inputs.is_cuda and _has_bfloat16()):
+        # Scores are taken in float32, so that they are those of the exported model.
+        halved = self.training and inputs.is_cuda and _has_bfloat16()
+        with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
             return self.heads(self.stages(_stage_input(inputs)), noise).float()
 
     def weights_of(self, trial: int) -> Weights:

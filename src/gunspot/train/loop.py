@@ -14,6 +14,7 @@ from gunspot.models.device import compute_device
 from gunspot.models.tail import Tail, Weights
 from gunspot.train.memory import examples_at_once
 from gunspot.train.optimizers import OPTIMIZERS, Optimizer
+from gunspot.train.replay import Replayed, Step
 from gunspot.train.stepper import Stepper
 from gunspot.train.task import Task
 from gunspot.train.trial import Curves, Trial
@@ -54,25 +55,22 @@ def train(
     tail, progress, epoch = stack.tail.to(device), stack.progress, stack.epoch
     steps = len(_batches(torch.arange(task.size), shared.batch_size))
     stepper = _stepper(stack, steps * shared.epochs)
-    at_once = examples_at_once(tail, task.batch(torch.arange(2), 0, torch.Generator(device))[0])
+    noise, train_loss = torch.Generator(device), torch.zeros(tail.trials, device=device)
+    at_once = examples_at_once(tail, task.batch(torch.arange(2), 0, noise)[0])
+    learn = _learner(tail, task, stepper, noise, train_loss)
 
     deadline = time.monotonic() + seconds
     while epoch < until:
         started = time.monotonic()
-        order, noise = _randomness(shared.seed, epoch, task.size, device)
+        order = _shuffle(shared.seed, epoch, task.size, noise)
         stepper.prepare(epoch * steps, steps)
         tail.train()
-        train_loss = torch.zeros(tail.trials, device=device)
+        train_loss.zero_()
         for batch in _batches(order, shared.batch_size):
-            parts = math.ceil(len(batch) / at_once)
-            for part in batch.tensor_split(parts) if parts > 1 else [batch]:
-                stop_if_cancelled()
-                inputs, targets = task.batch(part, epoch, noise)
-                losses = task.loss(tail(inputs, noise), targets)
-                # No weight is shared, so the sum gives each trial its own gradient, NaN or not.
-                (losses.sum() / len(batch)).backward()
-                train_loss += losses.detach()
-            stepper.step()
+            stop_if_cancelled()
+            count = math.ceil(len(batch) / at_once)
+            parts = batch.tensor_split(count) if count > 1 else [batch]
+            learn(*[tensor for part in parts for tensor in task.batch(part, epoch, noise)])
         scores = torch.stack(
             [v.cpu().double() for v in (train_loss / task.size, *task.validate(tail))], 1
         )
@@ -88,6 +86,22 @@ def train(
         )
         for i, trial in enumerate(progress)
     )
+
+
+def _learner(
+    tail: Tail, task: Task, stepper: Stepper, noise: torch.Generator, summed_loss: Tensor
+) -> Step:
+    def learn(*parts: Tensor) -> None:
+        """One step on a batch, given as inputs, targets, inputs, targets and so on."""
+        size = sum(map(len, parts[::2]))
+        for inputs, targets in zip(parts[::2], parts[1::2], strict=True):
+            losses = task.loss(tail(inputs, noise), targets)
+            # No weight is shared, so the sum gives each trial its own gradient, NaN or not.
+            (losses.sum() / size).backward()
+            summed_loss.add_(losses.detach())
+        stepper.step()
+
+    return Replayed(learn, noise) if summed_loss.is_cuda else learn
 
 
 def _set_up_thread(threads: int) -> None:
@@ -106,13 +120,11 @@ def _stepper(stack: Stack, total_steps: int) -> Stepper:
     return stepper
 
 
-def _randomness(
-    seed: int, epoch: int, size: int, device: torch.device
-) -> tuple[Tensor, torch.Generator]:
+def _shuffle(seed: int, epoch: int, size: int, noise: torch.Generator) -> Tensor:
     """Order and noise follow from the seed and the epoch, so resuming changes nothing."""
     random = np.random.default_rng([seed, epoch])
-    noise = torch.Generator(device).manual_seed(int(random.integers(2**62)))
-    return torch.from_numpy(random.permutation(size)), noise
+    noise.manual_seed(int(random.integers(2**62)))
+    return torch.from_numpy(random.permutation(size)).to(noise.device)
 
 
 def _batches(order: Tensor, size: int) -> list[Tensor]:

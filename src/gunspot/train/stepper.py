@@ -1,10 +1,11 @@
 """Update the stacked weights of several trials, each by its own optimizer and settings."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from gunspot.models.factors import Factors
@@ -13,6 +14,9 @@ from gunspot.train.hyper import Hyper
 from gunspot.train.kernels import fused_update, tensor_update
 from gunspot.train.optimizers import OPTIMIZERS, Optimizer
 from gunspot.train.schedules import rate_factor
+
+_SMALL = 2**22
+"""On a GPU, parameters with fewer values are updated as one."""
 
 
 class Stepper:
@@ -28,17 +32,28 @@ class Stepper:
         *,
         fused: bool | None = None,
     ) -> None:
-        self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        trained: list[Tensor] = [parameter for parameter in parameters if parameter.requires_grad]
         self._hypers = hypers
         self._factors = factors or {}
         self._total_steps = total_steps
-        self._fused = self._parameters[0].is_cpu if fused is None else fused
-        self._weights = [self._rows(parameter.detach()) for parameter in self._parameters]
+        self._fused = trained[0].is_cpu if fused is None else fused
         self._decaying = [
-            weights
-            for weights, parameter in zip(self._weights, self._parameters, strict=True)
+            self._rows(parameter.detach())
+            for parameter in trained
             if any(hyper.weight_decay for hyper in hypers) and _is_matrix(parameter)
         ]
+        small = {p for p in trained if not self._fused and p.numel() < _SMALL}
+        self._parameters = [parameter for parameter in trained if parameter not in small]
+        places = {p: (index, slice(None)) for index, p in enumerate(self._parameters)}
+        self._joined = _Joined([p for p in trained if p in small], len(hypers)) if small else None
+        if self._joined:
+            places |= {p: (len(self._parameters), part) for p, part in self._joined.parts.items()}
+            self._parameters.append(self._joined.values)
+        self._places = [places[parameter] for parameter in trained]
+        self._weights = [self._rows(parameter.detach()) for parameter in self._parameters]
+        self._kept: Tensor | None = None
+        # A recorded step cannot see a Python number change, so a GPU counts in a tensor.
+        self._step: Any = 0 if self._fused else trained[0].new_zeros(1, dtype=torch.int64)
         self._groups: list[_Group] = []
         start = 0
         for name, members in groupby(hypers, key=lambda hyper: hyper.optimizer):
@@ -54,13 +69,18 @@ class Stepper:
         for group in self._groups:
             group.prepare(rates[group.rows], steps)
         decay = np.array([[hyper.weight_decay] for hyper in self._hypers])
-        self._kept = self._weights[0].new_tensor((1 - rates * decay).T[:, :, None])
-        self._step = 0
+        kept = self._weights[0].new_tensor((1 - rates * decay).T[:, :, None])
+        self._kept = _in_place_of(self._kept, kept)
+        self._step *= 0
 
     def step(self) -> None:
         """Apply the gradients, and clear them."""
-        for weights in self._decaying:
-            weights.mul_(self._kept[self._step])
+        if self._decaying:
+            kept = _row(self._kept, self._step)
+            for weights in self._decaying:
+                weights.mul_(kept)
+        if self._joined:
+            self._joined.gather()
         for index, parameter in enumerate(self._parameters):
             start = 0
             for part in self._gradient(parameter):
@@ -69,6 +89,8 @@ class Stepper:
                     group.update(index, start, gradients, self._step)
                 start += part.shape[1]
             parameter.grad = None
+        if self._joined:
+            self._joined.scatter()
         self._step += 1
 
     def states_of(self, trial: int) -> Weights:
@@ -87,15 +109,33 @@ class Stepper:
     def _views(self, trial: int) -> Weights:
         group = next(group for group in self._groups if trial < group.rows.stop)
         return {
-            f"{index}.{slot}": state[trial - group.rows.start]
-            for index, states in enumerate(group.states)
-            for slot, state in enumerate(states)
+            f"{number}.{slot}": state[trial - group.rows.start, part]
+            for number, (index, part) in enumerate(self._places)
+            for slot, state in enumerate(group.states[index])
         }
 
     def _rows(self, values: Tensor) -> Tensor:
-        """(trials, values) in memory order, so channels-last weights need no copy."""
-        width = values.numel() // len(self._hypers)
-        return values.as_strided((len(self._hypers), width), (width, 1))
+        return _rows(values, len(self._hypers))
+
+
+class _Joined:
+    """Small parameters as one, since a rule costs a GPU a dozen kernels however few its values."""
+
+    def __init__(self, parameters: list[Tensor], trials: int) -> None:
+        self._weights = [_rows(parameter.detach(), trials) for parameter in parameters]
+        edges = [0, *accumulate(weights.shape[1] for weights in self._weights)]
+        self.parts = {p: slice(*edges[i : i + 2]) for i, p in enumerate(parameters)}
+        self.values = torch.cat(self._weights, 1)
+
+    def gather(self) -> None:
+        torch.cat(self._weights, 1, out=self.values)
+        gradients = (torch.zeros_like(p) if p.grad is None else p.grad for p in self.parts)
+        self.values.grad = torch.cat([_rows(values, len(self.values)) for values in gradients], 1)
+
+    def scatter(self) -> None:
+        torch._foreach_copy_(self._weights, [self.values[:, part] for part in self.parts.values()])
+        for parameter in self.parts:
+            parameter.grad = None
 
 
 class _Group:
@@ -112,6 +152,7 @@ class _Group:
         self.rows = slice(start, start + len(hypers))
         self._optimizer, self._hypers, self._fused = optimizer, hypers, fused
         self._like = weights[0]
+        self._table: Any = None
         initial = self._like.new_tensor([optimizer.initial(hyper) for hyper in hypers])
         self._slots = initial.shape[1]
         self.states = [
@@ -134,19 +175,34 @@ class _Group:
                 values[:, trial, place] = coefficient
         table = self._like.new_tensor(values)
         rule = self._optimizer.rule
-        self._table: Any = table.numpy() if self._fused else table
+        self._table = table.numpy() if self._fused else _in_place_of(self._table, table)
         self._update = (
             fused_update(rule, self._slots, table.shape[2])
             if self._fused
             else tensor_update(rule, self._slots)
         )
 
-    def update(self, index: int, start: int, gradients: Any, step: int) -> None:
+    def update(self, index: int, start: int, gradients: Any, step: Any) -> None:
         arrays = self._arrays[index]
         if gradients.shape[1] < arrays[0].shape[1]:
             arrays = [array[:, start : start + gradients.shape[1]] for array in arrays]
         weights, first, second = arrays
-        self._update(weights, gradients[self.rows], first, second, self._table[step])
+        self._update(weights, gradients[self.rows], first, second, _row(self._table, step))
+
+
+def _rows(values: Tensor, trials: int) -> Tensor:
+    """(trials, values) in memory order, so channels-last weights need no copy."""
+    width = values.numel() // trials
+    return values.as_strided((trials, width), (width, 1))
+
+
+def _row(table: Any, step: int | Tensor) -> Any:
+    return table[step] if isinstance(step, int) else table.index_select(0, step)[0]
+
+
+def _in_place_of(old: Tensor | None, new: Tensor) -> Tensor:
+    """A recorded step reads the same memory each time."""
+    return new if old is None or old.shape != new.shape else old.copy_(new)
 
 
 def _is_matrix(parameter: Tensor) -> bool:

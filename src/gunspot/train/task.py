@@ -21,10 +21,10 @@ class Task(Protocol):
     def size(self) -> int:
         """The number of training examples."""
 
-    def batch(self, indices: Tensor, epoch: int, noise: torch.Generator) -> tuple[Tensor, Any]:
+    def batch(self, indices: Tensor, epoch: int, noise: torch.Generator) -> tuple[Tensor, Tensor]:
         """The tail's inputs for some training examples, and their targets."""
 
-    def loss(self, outputs: Tensor, targets: Any) -> Tensor:
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """Summed over the examples: (trials,)."""
 
     def validate(self, tail: Tail) -> tuple[Tensor, Tensor]:
