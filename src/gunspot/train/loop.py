@@ -59,7 +59,7 @@ def train(
     at_once = examples_at_once(tail, task.batch(torch.arange(2), 0, noise)[0])
     learn = _learner(tail, task, stepper, noise, train_loss)
 
-    deadline = time.monotonic() + seconds
+    deadline, cores = time.monotonic() + seconds, threads if device.type == "cpu" else 1
     while epoch < until:
         started = time.monotonic()
         order = _shuffle(shared.seed, epoch, task.size, noise)
@@ -74,7 +74,7 @@ def train(
         scores = torch.stack(
             [v.cpu().double() for v in (train_loss / task.size, *task.validate(tail))], 1
         )
-        progress = _record(progress, tail, scores, (time.monotonic() - started) * threads)
+        progress = _record(progress, tail, scores, (time.monotonic() - started) * cores)
         epoch = until if all(trial.curves.diverged for trial in progress) else epoch + 1
         if time.monotonic() > deadline:
             break

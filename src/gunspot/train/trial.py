@@ -65,7 +65,7 @@ class Curves:
     diverged: bool = False
     """The loss stopped being finite. The curves end before that epoch."""
     seconds: float = 0.0
-    """Core time, with a stack's time divided among its trials."""
+    """Core or GPU time, with a stack's time divided among its trials."""
 
     @property
     def epochs(self) -> int:
