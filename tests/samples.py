@@ -54,6 +54,7 @@ QUICK = {
     "learning_rate": [0.1, 0.01],
     "batch_size": 16,
     "schedule": "constant",
+    "weight_decay": 0,
     "epochs": 12,
 }
 

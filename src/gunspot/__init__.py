@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gunspot.curate.review import review as review
     from gunspot.dataset.importing import import_data as import_data
     from gunspot.jobs.compare import compare as compare
+    from gunspot.jobs.export import export as export
     from gunspot.jobs.reproduce import reproduce as reproduce
     from gunspot.jobs.tune import tune as tune
     from gunspot.models.backbones import Backbone as Backbone
@@ -36,6 +37,7 @@ _HOMES = {
     "review": "curate.review",
     "import_data": "dataset.importing",
     "compare": "jobs.compare",
+    "export": "jobs.export",
     "reproduce": "jobs.reproduce",
     "tune": "jobs.tune",
     "Backbone": "models.backbones",

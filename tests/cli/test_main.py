@@ -91,3 +91,11 @@ def test_the_demo_with_real_weights_says_that_it_is_synthetic(tmp_path):
         "synthetic" in text
         for text in (done.stdout, scored.stderr, (tmp_path / "report.html").read_text())
     )
+
+
+def test_explain_draws_each_photo_apart_and_needs_no_extra(tuned, labelled_photos, tmp_path):
+    photos = [labelled_photos / name / "000.png" for name in ("handgun", "no_handgun")]
+    call = ("predict", *photos, "--model", tuned.model, "--explain", "--out", tmp_path, "--json")
+    lines = list(map(json.loads, run_gunspot(*call, before=BASE_INSTALL).stdout.splitlines()))
+    assert sorted(line["explanation"] for line in lines) == sorted(map(str, tmp_path.iterdir()))
+    assert all(0 < value < 1 for line in lines for value in line["focus"])

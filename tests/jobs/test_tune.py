@@ -34,7 +34,7 @@ def test_a_run_holds_what_the_docs_promise(tuned):
         12,
     ]
     trials = rows(tuned.folder / "trials.csv")
-    best = min(trials, key=lambda row: (-float(row["val_accuracy"]), float(row["val_loss"])))
+    best = min(trials, key=lambda row: float(row["val_loss"]))
     assert [row for row in trials if row["winner"] == "1"] == [best]
     assert {name.split(".")[0] for name in load_file(tuned.folder / "weights.safetensors")} == {
         "trunk",
@@ -168,3 +168,21 @@ def test_names_that_are_not_utf8_survive_a_whole_run(tmp_path):
         == "拳 other/\udce9.jpg"
     )
     assert gunspot.evaluate(photos, run).rates["recall"].total == 6
+
+
+@pytest.mark.parametrize("strategy", ["grid", "paper", "halving", "bayes", "race"])
+def test_a_time_limit_ends_with_the_best_model_so_far(labelled_photos, tmp_path, strategy):
+    space = {"backbone": "small", "width": 8, "epochs": 10_000}
+    run = gunspot.tune(labelled_photos, tmp_path, strategy=strategy, space=space, time_limit=0.01)
+    assert max(len(trial.val_loss) for trial in run.summary.trials) < 10_000
+    assert any("time limit" in notice.text for notice in run.summary.notices)
+    assert gunspot.evaluate(labelled_photos, run).auc > 0.5
+
+
+def test_a_race_spares_the_losers_most_photos(labelled_photos, tmp_path, monkeypatch):
+    monkeypatch.setattr("gunspot.search.strategies._FIRST_HEAT", 10)
+    space = QUICK | {"size": [16, 24], "pooling": ["mean", "peak"]}
+    summary = gunspot.tune(labelled_photos, tmp_path, strategy="race", space=space).summary
+    networks = {(t.photos, t.params["size"], t.params["pooling"]) for t in summary.trials}
+    assert Counter(photos for photos, *_ in networks) == {"10": 4, "20": 2, "all": 1}
+    assert summary.winning_trial.photos == "all"

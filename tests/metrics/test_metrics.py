@@ -67,7 +67,7 @@ def test_the_auc_interval_covers_the_truth():
 
 def test_a_threshold_allows_just_the_rate_asked_for():
     negatives = np.linspace(0, 1, 300)
-    assert (negatives >= threshold_for(0.01, negatives)).sum() == 3
+    assert (negatives >= threshold_for(0.01, negatives)).sum() == 2
     assert (np.ones(300) >= threshold_for(0.01, np.ones(300))).sum() == 0
 
 

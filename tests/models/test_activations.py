@@ -7,9 +7,11 @@ from samples import TINY, picture, write_class
 
 from gunspot.base.errors import GunspotError
 from gunspot.dataset.scan import scan
+from gunspot.metrics.calibration import Blend
 from gunspot.models import trunk
 from gunspot.models.activations import activations, count_uncached
-from gunspot.models.export import Classifier, export_model
+from gunspot.models.classifier import Member, Screen
+from gunspot.models.export import export_model
 from gunspot.models.network import Network
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.runtime.card import ModelCard
@@ -74,11 +76,11 @@ def test_a_photo_changed_midway_cannot_poison_the_cache(photos):
 
 def test_a_model_that_disagrees_is_not_written(photos, tmp_path):
     network = Network(SMALL)
-    classifier = Classifier(network, network.tail(HeadShape(), [0], 0))
+    classifier = Screen(Member(network, network.tail(HeadShape(), [0], 0)), Blend((1.0,)))
     card = ModelCard(("gun",), ("other",), 0.5, network.preprocessing, "small")
-    scores = classifier(pixels_of(network, photos))[:, 1].detach().numpy()
+    scores = classifier(pixels_of(network, photos))[0][:, 1].detach().numpy()
     model, paths = tmp_path / "model.onnx", [photo.path for photo in photos]
     with pytest.raises(GunspotError, match="was not written"):
-        export_model(classifier, card, model, paths, scores + 0.1)
+        export_model(classifier, None, card, model, paths, scores + 0.1)
     assert not model.exists()
-    assert export_model(classifier, card, model, paths, scores) < 1e-5
+    assert export_model(classifier, None, card, model, paths, scores)[1] < 1e-5

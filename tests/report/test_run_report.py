@@ -35,7 +35,11 @@ def test_the_report_stands_alone_and_answers_first(run, page, tmp_path):
         assert page.get_by_alt_text(figure).evaluate("image => image.naturalWidth") > 0
     assert page.get_by_label("Trials").locator("tbody tr").count() == 4
     assert page.get_by_text("lies on the edge").count() == 1
-    assert page.locator(".gallery img").count() == test.fn + test.fp
+    assert page.locator(":is(#missed, #false) figure").count() == test.fn + test.fp
+    lit = page.locator("#found .lit").first
+    assert lit.is_visible()
+    page.locator("#found figure").first.hover()
+    assert not lit.is_visible()
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert problems == []
 

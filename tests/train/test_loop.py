@@ -14,7 +14,7 @@ from gunspot.models.tail import Tail
 from gunspot.train import loop, memory
 from gunspot.train.augment import augment
 from gunspot.train.optimizers import PAPER_OPTIMIZERS
-from gunspot.train.task import Classification, handgun_scores
+from gunspot.train.task import Classification, handgun_odds
 from gunspot.train.trial import Trial
 
 RANDOM = np.random.default_rng(0)
@@ -155,7 +155,7 @@ def test_a_rare_class_is_not_ignored():
     trial = BASE.changed(layers=0, batch_size=100, epochs=10)
     tail = heads([trial])
     tail.load_weights(0, train([trial], task=Classification(x, labels, x, labels))[1][0].last)
-    assert (handgun_scores(tail, x)[labels] >= 0.5).mean() > 0.7
+    assert (handgun_odds(tail, x)[labels] >= 0).mean() > 0.7
 
 
 def test_cached_views_alternate_between_epochs():

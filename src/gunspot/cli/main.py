@@ -29,6 +29,7 @@ for command in (
     training.tune,
     scoring.predict,
     scoring.evaluate,
+    training.export,
     training.reproduce,
     training.compare,
 ):

@@ -25,17 +25,30 @@ ModelOption = Annotated[
 def predict(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files or folders.")],
     model: ModelOption = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Also draw where the model looked.")
+    ] = False,
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="Where --explain puts its pictures.")
+    ] = Path("gunspot-explained"),
     as_json: AsJson = False,
 ) -> None:
     """Say for each image whether it shows a handgun."""
     scored = failed = 0
-    for result in gunspot.load(model).predict_each(paths):
+    for result in gunspot.load(model).predict_each(paths, explain=explain):
         scored += result.error is None
         failed += result.error is not None
+        record = {key: value for key, value in vars(result).items() if value is not None}
+        if (evidence := record.pop("evidence", None)) is not None:
+            from gunspot.runtime.explain import focus, write_explanation
+
+            record["focus"] = focus(evidence)
+            record["explanation"] = str(write_explanation(out, result.path, evidence))
         if as_json:
-            print_json({key: value for key, value in asdict(result).items() if value is not None})
+            print_json(record)
         elif result.error is None:
-            print(f"{result.score:.4f}  {printable(result.label)}  {printable(result.path)}")
+            texts = (record[key] for key in ("label", "path", "explanation") if key in record)
+            print(f"{result.score:.4f}", *map(printable, texts), sep="  ")
         else:
             report_unreadable(result.path, result.error)
     raise typer.Exit(1 if failed or not scored else 0)

@@ -1,4 +1,4 @@
-"""`tune`, `reproduce` and `compare`."""
+"""`tune`, `export`, `reproduce` and `compare`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -32,6 +32,9 @@ Seed = Annotated[
 ]
 Epochs = Annotated[int | None, _option("N", "The length of a full training run.")]
 Config = Annotated[Path | None, _option("FILE.toml", "Settings and a search space.")]
+TimeLimit = Annotated[
+    str | None, _option("TIME", "End by then with the best model so far: 90s, 10m, 1h.")
+]
 Ray = Annotated[str | None, _option("ADDRESS", "Do the work on this Ray cluster.")]
 
 
@@ -44,11 +47,11 @@ def tune(
         bool, typer.Option("--demo", help="Use synthetic pictures in place of PHOTOS.")
     ] = False,
     preset: Annotated[
-        str | None, _option("quick|default", "A fast backbone, or an accurate one.")
+        str | None, _option("quick|default|best", "How much time to spend on accuracy.")
     ] = None,
     backbone: Annotated[str | None, _option("NAME", "Any timm model, or alexnet.")] = None,
     strategy: Annotated[
-        str | None, _option("NAME", "grid, paper, random, bayes or halving.")
+        str | None, _option("NAME", "grid, paper, random, bayes, halving or race.")
     ] = None,
     trials: Annotated[
         int | None, _option("N", "Configurations for random, bayes or halving.")
@@ -57,6 +60,13 @@ def tune(
     seeds: Seeds = None,
     seed: Seed = None,
     positive: Positive = None,
+    max_false_alarms: Annotated[
+        str | None, _option("RATE", "Set the threshold for this rate, such as 0.01 or 1%.")
+    ] = None,
+    min_recall: Annotated[
+        str | None, _option("RATE", "Or set it to find this share of the handguns.")
+    ] = None,
+    time_limit: TimeLimit = None,
     config: Config = None,
     ray: Ray = None,
 ) -> None:
@@ -98,6 +108,23 @@ def reproduce(
     _print_run(run)
 
 
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A finished run.")],
+    out: Annotated[Path, _option("FILE.onnx", "The file to write.")],
+    small: Annotated[
+        bool, typer.Option("--small", help="Distil the model into a small, fast network.")
+    ] = False,
+    photos: Annotated[Path | None, _option("PHOTOS", "The run's photos, if they moved.")] = None,
+    epochs: Epochs = None,
+    time_limit: TimeLimit = None,
+    config: Config = None,
+) -> None:
+    """Write a run's model to a file, or a small one that has learned from it."""
+    exported = gunspot.export(**locals())
+    print_evaluation(exported.test, "Test split" + " (int8)" * exported.int8)
+    print(f"Model:  {printable(exported.path)}\nReport: {printable(exported.run.report)}")
+
+
 def compare(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished runs.")],
     out: Annotated[Path | None, _option("FILE.html", "Also write a page, with a plot.")] = None,
@@ -119,12 +146,16 @@ def compare(
 def _print_run(run: "Run") -> None:
     summary = run.summary
     print_evaluation(summary.test, "Test split" + " (synthetic pictures)" * summary.synthetic)
-    chosen = (f"{name} {value}" for name, value in summary.winning_trial.params.items())
-    print(
-        printable(
-            ", ".join([f"Winner: {summary.winner['backbone']}", *chosen, f"epoch {summary.epoch}"])
+    screen, *experts = [summary.trials[m.trial] for m in summary.members] or [summary.winning_trial]
+    for role, trial in (
+        ("Screen" if experts else "Winner", screen),
+        *(("Expert", e) for e in experts),
+    ):
+        chosen = (f"{name} {value}" for name, value in trial.params.items())
+        print(
+            printable(", ".join([f"{role}: {trial.network}", *chosen, f"epoch {trial.best_epoch}"]))
         )
-    )
+    print(f"Alarm:  at a score of {summary.test.threshold:.4g}")
     print(f"Model:  {printable(run.model)}\nReport: {printable(run.report)}")
     for notice in summary.notices:
         typer.echo(f"{'Warning' if notice.severe else 'Note'}: {printable(notice.text)}", err=True)

@@ -4,8 +4,10 @@ import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gunspot.base.errors import GunspotError
 from gunspot.base.progress import clock, log
@@ -20,7 +22,7 @@ from gunspot.train.loop import Progress, Stack, train
 from gunspot.train.task import Classification
 from gunspot.train.trial import Trial
 
-_SAMPLE = 8
+_SAMPLE = 4
 _TYPICAL_BATCH = 64
 _LONG_ENOUGH = 1.0
 _CHECKPOINT_BYTES_PER_WEIGHT = 16
@@ -72,17 +74,20 @@ def announce_estimate(session: Session, studies: Sequence[Study], options: Paper
             )
 
 
-def _measure(session: Session, trial: Trial) -> _Pace:
-    bench, slots = session.bench, session.workers.slots
-    network = bench.network(trial.part(NetworkSpec))
-    trunk, files = (
-        Trunk.of(network),
-        [read_file(photo.path) for photo in bench.splits["train"][:_SAMPLE]],
-    )
+def trunk_pace(session: Session, spec: NetworkSpec) -> tuple[float, NDArray[Any]]:
+    """The seconds that a photo takes with all workers busy, and the activations of a few."""
+    trunk = Trunk.of(session.bench.network(spec))
+    files = [read_file(photo.path) for photo in session.bench.splits["train"][:_SAMPLE]]
     run_trunk(trunk, files[:1], False)
     started = time.perf_counter()
     sample = run_trunk(trunk, files, False)
-    per_photo = (time.perf_counter() - started) / len(files) / slots
+    return (time.perf_counter() - started) / len(files) / session.workers.slots, sample
+
+
+def _measure(session: Session, trial: Trial) -> _Pace:
+    bench, slots = session.bench, session.workers.slots
+    network = bench.network(trial.part(NetworkSpec))
+    per_photo, sample = trunk_pace(session, network.spec)
     trunk_seconds = per_photo * count_uncached(network, session.dataset.photos)
 
     def epoch(size: int) -> tuple[float, int]:
@@ -95,6 +100,7 @@ def _measure(session: Session, trial: Trial) -> _Pace:
             network.features,
             network.tail,
             network.stages is not None,
+            network.has_cells,
         )
         stack = Stack((trial,), problem.tail([trial]), 0, (Progress(),))
         threads = slots if problem.runs_alone and not session.workers.remote else 1

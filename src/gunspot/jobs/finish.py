@@ -1,6 +1,8 @@
-"""After the search: choose the winner, score it once on the test split, export it, and report."""
+"""After the search: score the winner once on the test split, export it, and report."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,40 +12,52 @@ from gunspot.base.progress import log
 from gunspot.jobs import notices, records
 from gunspot.jobs.run_folder import Run, write_json
 from gunspot.jobs.session import Session
+from gunspot.jobs.settings import Aim
+from gunspot.jobs.threshold import EVEN_ODDS, aim_notices, choose_threshold
+from gunspot.jobs.winner import Choice, Winner
 from gunspot.jobs.workbench import Scored
 from gunspot.media.boxes import read_boxes
+from gunspot.metrics.calibration import calibration_error
 from gunspot.metrics.curves import threshold_for
 from gunspot.metrics.evaluation import Evaluation, evaluate_scores
 from gunspot.metrics.rates import Rate
-from gunspot.models.export import Classifier, export_model
+from gunspot.models.export import export_model
 from gunspot.models.spec import NetworkSpec
-from gunspot.models.tail import Tail
 from gunspot.report.run_report import write_report
-from gunspot.report.summary import PREDICTIONS_FILE, SUMMARY_FILE, OperatingPoint, Summary
+from gunspot.report.summary import (
+    PREDICTIONS_FILE,
+    SUMMARY_FILE,
+    Member,
+    OperatingPoint,
+    Summary,
+)
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
+from gunspot.runtime.model import Model
 from gunspot.search.checkpoints import save_weights
 from gunspot.search.importance import importance
-from gunspot.search.outcomes import Candidate, Outcome, ranked
+from gunspot.search.outcomes import Candidate, ranked
 from gunspot.search.paper import Study
 from gunspot.search.runner import BEST_FEW
 from gunspot.search.space import Space
-from gunspot.train.trial import Trial
 
-THRESHOLD = 0.5
+WEIGHTS_FILE = "weights.safetensors"
 _FALSE_ALARM_TARGETS = (0.05, 0.01, 0.001)
 _SMALL_GUN = 0.05
 _PHOTOS_CHECKED = 8
 
 
-def choose(candidates: Sequence[Candidate]) -> Outcome:
-    """The best seed of the best configuration, on validation data."""
-    best = ranked(candidates)[0]
-    if best.diverged:
-        raise GunspotError("Every trial diverged. Search lower learning rates, with a new --out.")
-    return best.best_seed
+@dataclass(frozen=True)
+class Searched:
+    strategy: str
+    space: Space
+    choice: Choice
+    candidates: Sequence[Candidate]
+    studies: Sequence[Study] = ()
+    by_user: bool = True
+    """The user chose the space, and so can widen it."""
 
 
-def measure(scored: Scored, threshold: float = THRESHOLD) -> Evaluation:
+def measure(scored: Scored, threshold: float = EVEN_ODDS) -> Evaluation:
     return evaluate_scores(
         scored.labels, scored.scores, threshold, [photo.folder for photo in scored.photos]
     )
@@ -51,95 +65,115 @@ def measure(scored: Scored, threshold: float = THRESHOLD) -> Evaluation:
 
 def finish(
     session: Session,
-    space: Space,
-    strategy: str,
-    candidates: Sequence[Candidate],
-    studies: Sequence[Study] = (),
+    searched: Searched,
+    aim: Aim | None = None,
     *,
     synthetic: bool = False,
     study_section: dict[str, Any] | None = None,
 ) -> Run:
-    path, bench, history = session.folder.path, session.bench, session.runner.history
-    winner = choose(candidates)
-    trial = winner.trial
-    tail = bench.trained_tail(trial, session.runner.weights(trial))
-    val, test = (bench.score(tail, split, bench.inputs(trial, split)) for split in ("val", "test"))
+    path, history, choice = session.folder.path, session.runner.history, searched.choice
+    winner, lead, aim = Winner(session.bench, session.runner, choice), choice.lead, aim or Aim()
+    val = winner.validation
+    threshold = choose_threshold(aim, val)
+    test = winner.score(session.bench.splits["test"])
 
     log.info("Exporting the winner and writing the report")
-    card, gap = _export(session, trial, tail, val, synthetic)
+    model, gap = _export(session, winner, threshold, synthetic)
 
     outcomes = records.furthest(history)
-    same_network = [
+    numbers = {outcome.trial.key: number for number, outcome in enumerate(outcomes)}
+    one_network = len(searched.studies) > 1 or bool(choice.experts)
+    comparable = [
         o
         for o in history
-        if len(studies) < 2 or o.trial.part(NetworkSpec) == trial.part(NetworkSpec)
+        if o.trial.sample == lead.trial.sample
+        and (not one_network or o.trial.part(NetworkSpec) == lead.trial.part(NetworkSpec))
     ]
-    result = measure(test)
+    networks = [session.bench.network(o.trial.part(NetworkSpec)) for o in choice.members]
+    result = measure(test, threshold)
     summary = Summary(
         command=session.folder.command,
         synthetic=synthetic,
-        strategy=strategy,
+        strategy=searched.strategy,
         test=result,
-        validation=measure(val),
-        winner=trial.model_dump(exclude=set(trial.unused)) | {"size": card.preprocessing.size},
-        winner_number=[outcome.trial.key for outcome in outcomes].index(trial.key),
-        epoch=winner.curves.best_epoch,
+        validation=measure(val, threshold),
+        winner=lead.trial.model_dump(exclude=set(lead.trial.unused))
+        | {"size": networks[choice.members.index(lead)].size},
+        winner_number=numbers[lead.trial.key],
+        epoch=lead.curves.best_epoch,
+        members=[
+            Member(trial=numbers[o.trial.key], size=network.size, weight=weight)
+            for o, network, weight in zip(choice.members, networks, winner.say, strict=True)
+        ],
+        asked_share=winner.asked,
+        calibration_error=calibration_error(test.labels, test.scores),
         operating_points=_operating_points(val, test),
-        small_gun_recall=_small_gun_recall(test),
+        small_gun_recall=_small_gun_recall(test, threshold),
         notices=[
             *notices.data_notices(session.dataset, synthetic),
             *notices.result_notices(result, test.photos),
-            *notices.search_notices(space, trial, history),
+            *aim_notices(aim, session.dataset.photos),
+            *notices.time_notices(session.deadline),
+            *notices.search_notices(
+                searched.space if searched.by_user else None, lead.trial, history
+            ),
         ],
         export_gap=gap,
         data=records.data_summary(session.dataset),
         settings=session.folder.settings,
         versions=records.versions(),
-        importance=importance(space, same_network),
-        cuts=records.cuts(studies),
-        spent=records.spent(history),
-        trials=records.trial_rows(outcomes, list(space.axes)),
+        importance=importance(searched.space, comparable) if searched.by_user else {},
+        cuts=records.cuts(searched.studies),
+        spent=records.spent(history, session.bench.is_whole),
+        trials=records.trial_rows(outcomes, list(searched.space.axes), session.bench.is_narrowed),
     )
     run = Run(path, summary)
     records.write_trials(path / "trials.csv", outcomes, summary.trials, summary.winner_number)
-    records.write_predictions(path / PREDICTIONS_FILE, card, [val, test])
-    write_report(run.report, summary, test.photos, test.scores, study_section)
+    records.write_predictions(path / PREDICTIONS_FILE, model.card, [val, test])
+    write_report(run.report, summary, test.photos, test.scores, model, study_section)
     write_json(path / SUMMARY_FILE, summary)
-    session.runner.keep_only(
-        [t for candidate in ranked(candidates)[:BEST_FEW] for t in candidate.trials]
-    )
+    best_few = [t for candidate in ranked(searched.candidates)[:BEST_FEW] for t in candidate.trials]
+    session.runner.keep_only([*best_few, *(outcome.trial for outcome in choice.members)])
     return run
 
 
 def _export(
-    session: Session, trial: Trial, tail: Tail, val: Scored, synthetic: bool
-) -> tuple[ModelCard, float]:
-    """Write the model and its weights. Returns its card, and how far it is from PyTorch."""
-    network = session.bench.network(trial.part(NetworkSpec))
-    classifier = Classifier(network, tail)
+    session: Session, winner: Winner, threshold: float, synthetic: bool
+) -> tuple[Model, float]:
+    """Write the model and its weights. Returns it, and how far it is from PyTorch."""
+    screen, experts = winner.modules()
+    trials, val = [outcome.trial for outcome in winner.choice.members], winner.validation
     card = ModelCard(
         records.class_folders(session.dataset.photos, positive=True),
         records.class_folders(session.dataset.photos, positive=False),
-        THRESHOLD,
-        network.preprocessing,
-        trial.backbone,
+        threshold,
+        session.bench.network(trials[0].part(NetworkSpec)).preprocessing,
+        " + ".join(trial.backbone for trial in trials),
         synthetic,
     )
     # The least certain photos, since a sure score hides a wrong logit.
-    unsure = np.argsort(np.abs(val.scores - THRESHOLD))[:_PHOTOS_CHECKED]
-    gap = export_model(
-        classifier,
+    doubt = np.where(winner.clear_of_margin, np.abs(val.scores - EVEN_ODDS), np.inf)
+    unsure = np.argsort(doubt)[:_PHOTOS_CHECKED]
+    exported = export_model(
+        screen,
+        experts,
         card,
         session.folder.path / MODEL_FILE,
         [val.photos[i].path for i in unsure],
         val.scores[unsure],
     )
-    save_weights(
-        session.folder.path / "weights.safetensors",
-        classifier.weights(),
-        {METADATA_KEY: card.to_json(), "trial": trial.model_dump_json()},
-    )
-    return card, gap
+    weights = screen.member.weights() | {
+        f"experts.{number}.{name}": value
+        for number, member in enumerate(experts.members if experts else ())
+        for name, value in member.weights().items()
+    }
+    metadata = {
+        METADATA_KEY: card.to_json(),
+        "trial": trials[0].model_dump_json(),
+        "experts": json.dumps([trial.model_dump() for trial in trials[1:]]),
+    }
+    save_weights(session.folder.path / WEIGHTS_FILE, weights, metadata)
+    return exported
 
 
 def _operating_points(val: Scored, test: Scored) -> list[OperatingPoint]:
@@ -160,7 +194,7 @@ def _operating_points(val: Scored, test: Scored) -> list[OperatingPoint]:
     return points
 
 
-def _small_gun_recall(test: Scored) -> Rate | None:
+def _small_gun_recall(test: Scored, threshold: float) -> Rate | None:
     """Over the handgun photos whose largest box is small."""
     found = []
     for photo, score in zip(test.photos, test.scores.tolist(), strict=True):
@@ -171,5 +205,5 @@ def _small_gun_recall(test: Scored) -> Rate | None:
             log.warning("%s Its photo is left out of the recall on small guns.", error)
             continue
         if rows and max(row.box.area for row in rows) < _SMALL_GUN:
-            found.append(score >= THRESHOLD)
+            found.append(score >= threshold)
     return Rate(sum(found), len(found)) if found else None

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from gunspot.base.deadline import Deadline
 from gunspot.dataset.load import Dataset
 from gunspot.dataset.photos import Photo
 from gunspot.metrics.evaluation import Evaluation
@@ -67,8 +68,15 @@ def result_notices(test: Evaluation, test_photos: Sequence[Photo]) -> Iterator[N
         yield Notice(text="The test split does not show that this model beats chance.", severe=True)
 
 
-def search_notices(space: Space, winner: Trial, history: Sequence[Outcome]) -> Iterator[Notice]:
-    if edges := space.edges(winner):
+def time_notices(deadline: Deadline) -> Iterator[Notice]:
+    if deadline.reached:
+        yield Notice(text="The time limit cut the search short. This is the best model by then.")
+
+
+def search_notices(
+    space: Space | None, winner: Trial, history: Sequence[Outcome]
+) -> Iterator[Notice]:
+    if space and (edges := space.edges(winner)):
         values = " and ".join(f"{name} = {getattr(winner, name):g}" for name in edges)
         yield Notice(
             text=f"The winner lies on the edge of the search space, at {values}. "

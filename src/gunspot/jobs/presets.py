@@ -1,5 +1,6 @@
 """What each preset, strategy and network searches when the user says nothing."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gunspot.jobs.settings import NetworkName, Preset, RunSettings, TuneSettings
@@ -7,25 +8,62 @@ from gunspot.models.backbones import check_backbone_name, network_defaults
 from gunspot.search.space import PAPER_GRID, Space
 
 INCEPTION = "inception_v3.tv_in1k"
+MOBILENET = "mobilenetv3_large_100.ra_in1k"
+CONVNEXT = "convnext_tiny.in12k_ft_in1k"
+EFFICIENTNET = "tf_efficientnetv2_s.in21k_ft_in1k"
+DINO = "vit_small_patch14_dinov2.lvd142m"
 PAPER_EPOCHS = 200
 SCALED_EPOCHS = 30
 DEFAULT_TRIALS = 24
 
-_BACKBONES: dict[Preset, str] = {
-    "quick": "mobilenetv3_large_100.ra_in1k",
-    "default": "convnext_tiny.in12k_ft_in1k",
-}
-# Linear heads cost next to nothing side by side, so this grid can afford to be wide.
-_PRESET_SPACE: dict[str, Any] = {
-    "optimizer": ["adam", "adamax", "nadam", "sgd"],
-    "schedule": ["constant", "cosine"],
+Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    screen: Space
+    experts: tuple[Space, ...]
+    """The most useful first, since a time limit drops them from the end."""
+    photos_per_core: int
+    """How many photos the experts can take within the preset's time."""
+    least_share: float
+    most_trained: int
+    """The activations of the experts' training photos are held in memory."""
+
+
+# Validation accuracy moves in whole photos, and picks lucky epochs. Loss is steady.
+HEAD: Table = {
+    "standardize": True,
+    "choose_by": "loss",
+    "optimizer": "adam",
+    "schedule": "cosine",
     "batch_size": 64,
-    "learning_rate": [0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001],
+    "learning_rate": [0.003, 0.001, 0.0003, 0.0001],
+    "weight_decay": [0.1, 1, 10],
     "layers": 0,
-    "epochs": 30,
+    "epochs": 20,
 }
+_PEAK: Table = HEAD | {
+    "pooling": "peak",
+    "layers": 1,
+    "width": 32,
+    "batch_size": 32,
+    "learning_rate": [0.001, 0.0003],
+    "weight_decay": 1,
+    "epochs": 8,
+}
+_STUDENT: Table = HEAD | {
+    "backbone": MOBILENET,
+    "unfrozen": [0, 1],
+    "augment": True,
+    "batch_size": 32,
+    "learning_rate": [0.0003, 0.0001],
+    "weight_decay": 0.1,
+    "epochs": 6,
+}
+_SINGLE_BACKBONES: dict[Preset, str] = {"quick": MOBILENET, "default": CONVNEXT, "best": DINO}
 _SAMPLED_SPACE = PAPER_GRID | {"learning_rate": {"min": 1e-5, "max": 0.1, "log": True}}
-_STRATEGY_SPACES: dict[str, dict[str, Any]] = {
+_STRATEGY_SPACES: dict[str, Table] = {
     "grid": PAPER_GRID,
     "halving": PAPER_GRID,
     "random": _SAMPLED_SPACE,
@@ -34,24 +72,69 @@ _STRATEGY_SPACES: dict[str, dict[str, Any]] = {
 }
 
 
+def _recipe(read_size: int, experts: list[Table], *sizes: Any) -> Recipe:
+    tables = [HEAD | {"backbone": MOBILENET}, *experts]
+    screen, *others = (Space.parse(table | {"read_size": read_size}) for table in tables)
+    return Recipe(screen, tuple(others), *sizes)
+
+
+RECIPES: dict[Preset, Recipe] = {
+    "quick": _recipe(224, [HEAD | {"backbone": EFFICIENTNET, "size": 224}], 150, 0.05, 4000),
+    "default": _recipe(336, [_PEAK | {"backbone": DINO, "size": 336}], 750, 0.15, 3000),
+    "best": _recipe(
+        448,
+        [
+            _PEAK | {"backbone": DINO, "size": 448},
+            _PEAK | {"backbone": EFFICIENTNET, "size": 320},
+            _PEAK | {"backbone": CONVNEXT, "size": 288},
+        ],
+        1500,
+        0.3,
+        4000,
+    ),
+}
+
+
+def tune_recipe(settings: TuneSettings) -> Recipe | None:
+    """The preset's cascade, unless the user has chosen what to search."""
+    if settings.backbone or settings.strategy or settings.space:
+        return None
+    recipe = RECIPES["quick" if settings.demo else settings.preset]
+    screen, *experts = (
+        _overridden({**space.fixed, **space.axes}, settings)
+        for space in (recipe.screen, *recipe.experts)
+    )
+    # Drawings are too easy to be worth a second download.
+    return replace(recipe, screen=screen, experts=() if settings.demo else tuple(experts))
+
+
 def tune_space(settings: TuneSettings) -> Space:
-    backbone = settings.backbone or _BACKBONES["quick" if settings.demo else settings.preset]
-    if settings.strategy:
+    """The space of a search for a single network."""
+    backbone = settings.backbone or _SINGLE_BACKBONES["quick" if settings.demo else settings.preset]
+    if settings.strategy in _STRATEGY_SPACES:
         start = _STRATEGY_SPACES[settings.strategy]
     else:
         # A network that brings its own head keeps it.
         own = network_defaults(backbone)
-        start = {name: axis for name, axis in _PRESET_SPACE.items() if name not in own}
-        if settings.space.keys() & {"width", "activation", "dropout"}:
+        base = _PEAK if settings.space.get("pooling") == "peak" else HEAD
+        start = {name: axis for name, axis in base.items() if name not in own}
+        if base is HEAD and settings.space.keys() & {"width", "activation", "dropout"}:
             start.pop("layers", None)  # They would have no hidden layer to act on.
+        if "unfrozen" in own or "unfrozen" in settings.space:
+            # Decay that suits a head would erase the stages, and their features move anyway.
+            del start["weight_decay"], start["standardize"]
     return _overridden(start | {"backbone": backbone}, settings)
+
+
+def student_space(settings: RunSettings) -> Space:
+    return _overridden(_STUDENT, settings)
 
 
 def study_space(network: NetworkName, full: bool, settings: RunSettings) -> tuple[str, Space]:
     """The name that a network has in every table, and its space."""
     alexnet = ("AlexNet", {"backbone": "alexnet"})
     scaled = ("AlexNet (scaled)", {"backbone": "alexnet_scaled", "epochs": SCALED_EPOCHS})
-    networks: dict[NetworkName, tuple[str, dict[str, Any]]] = {
+    networks: dict[NetworkName, tuple[str, Table]] = {
         "inception": ("Inception V3", {"backbone": INCEPTION}),
         "alexnet": alexnet if full else scaled,
         "vgg16": ("VGG-16", {"backbone": "vgg16.tv_in1k"}),
@@ -66,7 +149,7 @@ def study_space(network: NetworkName, full: bool, settings: RunSettings) -> tupl
     )
 
 
-def _overridden(start: dict[str, Any], settings: RunSettings) -> Space:
+def _overridden(start: Table, settings: RunSettings) -> Space:
     epochs = {"epochs": settings.epochs} if settings.epochs else {}
     space = Space.parse(start | epochs | settings.space)
     for backbone in space.choices("backbone"):

@@ -2,7 +2,7 @@
 
 import platform
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -26,13 +26,16 @@ def furthest(history: Sequence[Outcome]) -> list[Outcome]:
     return list({outcome.trial.key: outcome for outcome in history}.values())
 
 
-def trial_rows(outcomes: Sequence[Outcome], searched: Sequence[str]) -> list[TrialRow]:
+def trial_rows(
+    outcomes: Sequence[Outcome], searched: Sequence[str], is_expert: Callable[[Trial], bool]
+) -> list[TrialRow]:
     return [
         TrialRow(
             number=number,
             configuration=outcome.trial.changed(seed=0).key,
             network=outcome.trial.backbone
             + ("" if outcome.trial.pretrained else " (random weights)"),
+            photos="unsure" if is_expert(outcome.trial) else str(outcome.trial.sample or "all"),
             seed=outcome.trial.seed,
             params={name: getattr(outcome.trial, name) for name in searched},
             status="diverged"
@@ -50,7 +53,9 @@ def trial_rows(outcomes: Sequence[Outcome], searched: Sequence[str]) -> list[Tri
     ]
 
 
-def spent(history: Sequence[Outcome]) -> list[Spent]:
+def spent(
+    history: Sequence[Outcome], comparable: Callable[[Trial], bool] = lambda _: True
+) -> list[Spent]:
     points = []
     before: dict[str, tuple[int, float]] = {}
     epochs, seconds, best = 0, 0.0, CHANCE
@@ -60,7 +65,7 @@ def spent(history: Sequence[Outcome]) -> list[Spent]:
         before[outcome.trial.key] = curves.epochs, curves.seconds
         epochs += curves.epochs - epochs_before + curves.diverged
         seconds += curves.seconds - seconds_before
-        best = max(best, curves.best_accuracy)
+        best = max(best, curves.best_accuracy) if comparable(outcome.trial) else best
         points.append(Spent(epochs=epochs, seconds=round(seconds, 3), accuracy=best))
     return points
 
@@ -78,7 +83,7 @@ def data_summary(dataset: Dataset) -> DataSummary:
     counts = Counter((photo.folder, photo.split) for photo in photos)
     copies = [size for size in Counter(photo.group for photo in photos).values() if size > 1]
     return DataSummary(
-        folder=str(dataset.root),
+        folder=str(dataset.root.absolute()),
         hash=data_hash(photos),
         positive_folders=class_folders(photos, positive=True),
         counts={
@@ -123,6 +128,7 @@ def write_trials(
             "best_epoch": row.best_epoch,
             "epochs_trained": len(row.val_loss),
             "seconds": row.seconds,
+            "photos": row.photos,
         }
         unused = dict.fromkeys(trial.unused)
         return results | row.params | {"seed": row.seed} | trial.model_dump() | unused

@@ -7,12 +7,14 @@ from typing import Any
 
 from gunspot.base.files import AnyPath
 from gunspot.jobs.estimate import announce_estimate
-from gunspot.jobs.finish import THRESHOLD, choose, finish, measure
+from gunspot.jobs.finish import Searched, finish, measure
 from gunspot.jobs.presets import study_space
 from gunspot.jobs.run_folder import Run, claim, read_json, write_json
 from gunspot.jobs.session import Session, read_photos, start
 from gunspot.jobs.settings import NetworkName, ReproduceSettings, gather
-from gunspot.jobs.workbench import Scored
+from gunspot.jobs.threshold import EVEN_ODDS
+from gunspot.jobs.winner import Choice, choose
+from gunspot.jobs.workbench import Scored, as_scored
 from gunspot.metrics.curves import Labels
 from gunspot.metrics.paired import mcnemar
 from gunspot.models.device import compute_device
@@ -22,6 +24,7 @@ from gunspot.report.study_report import write_study
 from gunspot.search.outcomes import Candidate, Outcome
 from gunspot.search.paper import PAPER_SURVIVORS, PaperOptions, Study, check_space, run_procedure
 from gunspot.search.runner import Runner
+from gunspot.train.task import handgun_odds
 from gunspot.train.trial import CHANCE, Trial
 
 
@@ -104,7 +107,8 @@ def _run_study(session: Session, by_key: Mapping[NetworkName, Study], options: P
     write_json(session.folder.path / STUDY_FILE, results)
     section = write_study(session.folder.path, results, session.bench.splits["test"])
     contenders = [candidate for study in studies for candidate in study.contenders]
-    return finish(session, studies[0].space, "paper", contenders, studies, study_section=section)
+    searched = Searched("paper", studies[0].space, Choice(choose(contenders)), contenders, studies)
+    return finish(session, searched, study_section=section)
 
 
 def _repeat_short_runs(study: Study, runner: Runner) -> dict[str, Cell]:
@@ -138,13 +142,15 @@ def _grid_point(trial: Trial) -> dict[str, Any]:
 
 def _test(session: Session, key: str, study: Study, short_runs: dict[str, Cell]) -> NetworkStudy:
     bench, any_trial = session.bench, study.contenders[0].trials[0]
-    inputs = bench.inputs(any_trial, "test")
+    inputs = bench.inputs(any_trial, bench.splits["test"])
     positives = sum(photo.positive for photo in bench.splits["test"])
     restored = {decision.trial.key for decision in study.decisions if decision.result == "restored"}
 
     def score(outcome: Outcome, *, last: bool) -> Scored:
         weights = session.runner.weights(outcome.trial, last=last)
-        return bench.score(bench.trained_tail(outcome.trial, weights), "test", inputs)
+        return as_scored(
+            bench.splits["test"], handgun_odds(bench.trained_tail(outcome.trial, weights), inputs)
+        )
 
     def row(candidate: Candidate) -> Row:
         results = [
@@ -189,4 +195,4 @@ def _test(session: Session, key: str, study: Study, short_runs: dict[str, Cell])
 
 
 def _right(scored: Scored) -> Labels:
-    return (scored.scores >= THRESHOLD) == scored.labels
+    return (scored.scores >= EVEN_ODDS) == scored.labels

@@ -1,7 +1,7 @@
 """A run's folder: who may write to it, and the plan that a resumed run follows."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,8 +21,16 @@ from gunspot.runtime.card import MODEL_FILE
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
+PLAN_FILE = "plan.json"
 _LOCK_FILE = ".gunspot.lock"
 _DEMO_FOLDER = "demo-photos"
+
+
+class Sizing(BaseModel):
+    """How much of a preset's cascade the machine and the time allowed."""
+
+    experts: int
+    share: float
 
 
 class Plan(BaseModel):
@@ -32,6 +40,11 @@ class Plan(BaseModel):
     data_hash: str
     splits: dict[str, tuple[Split, int]]
     """The split and group of each photo, by its SHA-256."""
+    sizing: Sizing | None = None
+
+    def placed(self, photos: list[Photo]) -> list[Photo]:
+        splits = self.splits
+        return [replace(p, split=splits[p.digest][0], group=splits[p.digest][1]) for p in photos]
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,8 @@ class RunFolder:
         self.demo_photos = path / _DEMO_FOLDER
         self.command = command
         self.settings = settings.model_dump(mode="json")
-        self._plan_file = path / "plan.json"
+        self._defaults = type(settings)().model_dump(mode="json")
+        self._plan_file = path / PLAN_FILE
         self._plan = self._own_plan()
 
     def planned_splits(self, photos: list[Photo]) -> list[Photo]:
@@ -73,8 +87,7 @@ class RunFolder:
                 f"{self.path} holds a run on other photos, or photos have been added, removed, "
                 "renamed or relabelled since. Choose another --out."
             )
-        splits = self._plan.splits
-        return [replace(p, split=splits[p.digest][0], group=splits[p.digest][1]) for p in photos]
+        return self._plan.placed(photos)
 
     def save_plan(self, photos: list[Photo]) -> None:
         if self._plan is None:
@@ -86,6 +99,14 @@ class RunFolder:
                 splits=splits,
             )
             write_json(self._plan_file, self._plan)
+
+    def planned_sizing(self, decide: Callable[[], Sizing]) -> Sizing:
+        """Decided once, so that a run that resumes on another machine stays the same run."""
+        assert self._plan
+        if self._plan.sizing is None:
+            self._plan.sizing = decide()
+            write_json(self._plan_file, self._plan)
+        return self._plan.sizing
 
     def finished(self) -> Run | None:
         """The summary is written last, so it marks a run as done."""
@@ -102,6 +123,8 @@ class RunFolder:
             return None
         plan = read_json(self._plan_file, Plan)
         saved, wanted = ({"command": run.command, **run.settings} for run in (plan, self))
+        # A setting that did not exist yet was at its default.
+        saved = self._defaults | saved
         changes = [
             f"{name} is {json.dumps(value)} there and {json.dumps(wanted[name])} here"
             for name, value in saved.items()
@@ -123,7 +146,7 @@ def claim(path: Path, command: str, settings: BaseModel) -> Iterator[RunFolder]:
     is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     names = {entry.name for entry in path.iterdir() if not is_clutter(entry.name)}
-    if "plan.json" not in names and names - {_DEMO_FOLDER}:
+    if PLAN_FILE not in names and names - {_DEMO_FOLDER}:
         raise UsageError(
             f"{path} is not empty and holds no run. Choose a new or empty folder for --out."
         )

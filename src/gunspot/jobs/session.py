@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gunspot.base.deadline import Deadline
 from gunspot.base.progress import log
 from gunspot.base.workers import Workers
 from gunspot.dataset.load import Dataset, load_dataset
@@ -28,6 +29,7 @@ class Session:
     workers: Workers
     bench: Workbench
     runner: Runner
+    deadline: Deadline
 
 
 def read_photos(root: Path, folder: RunFolder, settings: RunSettings) -> Dataset:
@@ -44,9 +46,11 @@ def start(
     spaces: Sequence[Space],
     seeds: Sequence[int],
     ray: str | None,
+    deadline: Deadline | None = None,
 ) -> Iterator[Session]:
+    deadline = deadline or Deadline()
     with closing(start_workers(ray)) as workers:
-        bench = Workbench(dataset.photos, workers)
+        bench = Workbench(dataset.photos, workers, deadline)
         # A network that cannot be built must fail before there is a plan, which would bind --out.
         for spec in (spec for space in spaces for spec in space.networks()):
             _ = bench.network(spec).features
@@ -55,8 +59,8 @@ def start(
         journal = Journal(folder.journal, spaces[0].distributions())
         if journal.outcomes:
             log.info("Resuming: %d trainings are done.", len(journal.outcomes))
-        runner = Runner(journal, folder.checkpoints, bench.problem, workers, seeds)
-        yield Session(folder, dataset, workers, bench, runner)
+        runner = Runner(journal, folder.checkpoints, bench.problem, workers, seeds, deadline)
+        yield Session(folder, dataset, workers, bench, runner, deadline)
 
 
 def _describe(dataset: Dataset) -> None:

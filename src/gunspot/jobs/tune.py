@@ -1,20 +1,25 @@
 """`gunspot tune`: from a folder of photos to a measured model."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gunspot.base.deadline import Deadline, OutOfTime
 from gunspot.base.errors import UsageError
 from gunspot.base.files import AnyPath
+from gunspot.base.progress import log
 from gunspot.dataset.demo import draw_demo
-from gunspot.jobs.finish import finish
-from gunspot.jobs.presets import DEFAULT_TRIALS, tune_space
+from gunspot.jobs.cascade import search_cascade
+from gunspot.jobs.finish import Searched, finish
+from gunspot.jobs.presets import DEFAULT_TRIALS, Recipe, tune_recipe, tune_space
 from gunspot.jobs.run_folder import Run, claim
-from gunspot.jobs.session import read_photos, start
+from gunspot.jobs.session import Session, read_photos, start
 from gunspot.jobs.settings import Preset, Strategy, TuneSettings, gather
+from gunspot.jobs.threshold import aim_notices
+from gunspot.jobs.winner import Choice, choose
 from gunspot.search import paper, strategies
 from gunspot.search.outcomes import Candidate
-from gunspot.search.runner import Runner
 from gunspot.search.space import MAX_TRIALS, Space
 
 _HALVING_TRIALS = 96
@@ -33,6 +38,9 @@ def tune(
     seeds: int | None = None,
     seed: int | None = None,
     positive: str | Sequence[str] | None = None,
+    max_false_alarms: float | str | None = None,
+    min_recall: float | str | None = None,
+    time_limit: float | str | None = None,
     space: Mapping[str, Any] | None = None,
     config: AnyPath | None = None,
     ray: str | None = None,
@@ -52,28 +60,37 @@ def tune(
         "seeds": seeds,
         "seed": seed,
         "positive": positive,
+        "max_false_alarms": max_false_alarms,
+        "min_recall": min_recall,
+        "time_limit": time_limit,
         "space": space,
     }
     settings = gather(TuneSettings, config, given)
     if out is None or (photos is None) != settings.demo:
         raise UsageError("Give either PHOTOS or --demo, and a folder for the run with --out.")
-    search_space = tune_space(settings)
-    _check(search_space, settings)
+    deadline, recipe = Deadline(settings.time_limit), tune_recipe(settings)
+    spaces = [recipe.screen, *recipe.experts] if recipe else [tune_space(settings)]
+    _check(spaces[0], settings)
 
     with claim(Path(out), "tune", settings) as folder:
         root = draw_demo(folder.demo_photos) if photos is None else Path(photos)
         dataset = read_photos(root, folder, settings)
         if run := folder.finished():
             return run
-        with start(folder, dataset, [search_space], settings.seed_list, ray) as session:
-            candidates, studies = _search(search_space, session.runner, settings)
-            name = settings.strategy or "grid"
-            return finish(session, search_space, name, candidates, studies, synthetic=settings.demo)
+        for notice in aim_notices(settings, dataset.photos):
+            log.warning("%s", notice.text)
+        with start(folder, dataset, spaces, settings.seed_list, ray, deadline) as session:
+            searched = (
+                _search_preset(session, recipe, "quick" if settings.demo else settings.preset)
+                if recipe
+                else search_space(session, spaces[0], settings)
+            )
+            return finish(session, searched, settings, synthetic=settings.demo)
 
 
 def _check(space: Space, settings: TuneSettings) -> None:
     """Refuse what cannot work before any photo is read."""
-    if settings.strategy in (None, "grid", "paper"):
+    if settings.strategy in (None, "grid", "paper", "race"):
         if settings.trials:
             raise UsageError("--trials is for the strategies random, bayes and halving.")
         count = len(space.grid())
@@ -88,9 +105,27 @@ def _check(space: Space, settings: TuneSettings) -> None:
         )
 
 
-def _search(
-    space: Space, runner: Runner, settings: TuneSettings
+def _search_preset(session: Session, recipe: Recipe, preset: str) -> Searched:
+    choice, candidates = search_cascade(session, recipe)
+    return Searched(f"{preset} preset", recipe.screen, choice, candidates, by_user=False)
+
+
+def search_space(session: Session, space: Space, settings: TuneSettings) -> Searched:
+    try:
+        candidates, studies = _follow_strategy(session, space, settings)
+    except OutOfTime:
+        so_far = session.runner.so_far()
+        # Scores on a sample of the photos compare only with those on the same sample.
+        largest = max(c.trials[0].sample or math.inf for c in so_far)
+        candidates, studies = [c for c in so_far if (c.trials[0].sample or math.inf) == largest], []
+    name = settings.strategy or "grid"
+    return Searched(name, space, Choice(choose(candidates)), candidates, studies)
+
+
+def _follow_strategy(
+    session: Session, space: Space, settings: TuneSettings
 ) -> tuple[list[Candidate], list[paper.Study]]:
+    runner = session.runner
     match settings.strategy:
         case "paper":
             study = paper.Study(space.choices("backbone")[0], space)
@@ -102,5 +137,7 @@ def _search(
             return strategies.bayes(space, runner, settings.trials or DEFAULT_TRIALS), []
         case "halving":
             return strategies.halving(space, runner, settings.trials or _HALVING_TRIALS), []
+        case "race":
+            return strategies.race(space, runner, len(session.bench.splits["train"])), []
         case _:
             return strategies.grid(space, runner), []

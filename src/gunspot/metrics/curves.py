@@ -40,9 +40,19 @@ def auc(labels: Labels, scores: Scores) -> Estimate | None:
 
 
 def threshold_for(false_alarm_rate: float, negatives: Scores) -> float:
-    """The lowest threshold at which at most that share of `negatives` raises an alarm."""
-    allowed = int(false_alarm_rate * len(negatives) + 1e-9)
-    return float(np.nextafter(np.sort(negatives)[-allowed - 1], np.inf))
+    """The lowest threshold at which new photos like `negatives` keep to that rate, on average."""
+    highest = np.sort(negatives)[-_errors_allowed(false_alarm_rate, len(negatives)) - 1]
+    return float(np.nextafter(highest, np.inf))
+
+
+def threshold_for_recall(recall: float, positives: Scores) -> float:
+    """The highest threshold at which new photos like `positives` keep that recall, on average."""
+    return float(np.sort(positives)[_errors_allowed(1 - recall, len(positives))])
+
+
+def _errors_allowed(rate: float, count: int) -> int:
+    # A new score falls beyond the k most extreme of n with a chance of k / (n + 1).
+    return max(0, int(rate * (count + 1) + 1e-9) - 1)
 
 
 def _alarms(labels: Labels, scores: Scores) -> tuple[Scores, Scores]:

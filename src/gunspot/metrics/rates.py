@@ -28,6 +28,11 @@ class Rate:
         )
 
 
+def count_to_support(error_rate: float) -> int:
+    """How many trials without an error show, with 95% confidence, a rate this low."""
+    return math.ceil(math.log(0.05) / math.log1p(-error_rate))
+
+
 def wilson_interval(hits: float, total: float) -> tuple[float, float]:
     """Wilson's 95% interval, which stays sound at rates near 0 and 1."""
     if not total:

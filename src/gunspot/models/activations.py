@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
@@ -39,20 +39,24 @@ def activations(
     workers: Workers | None = None,
     *,
     mirrored: bool = False,
+    check: Callable[[], None] = stop_if_cancelled,
 ) -> NDArray[Any]:
-    """A row per photo: pooled features, a map from within the network, or with no trunk, pixels."""
+    """A row per photo: pooled features, a map from within the network, or with no trunk, pixels.
+
+    `check` is called for each photo. If it raises, the cache keeps what was done.
+    """
     if isinstance(network, NetworkSpec):
         network = Network(network)
     if workers is None:
         with closing(Threads()) as threads:
-            return activations(network, photos, threads, mirrored=mirrored)
+            return activations(network, photos, threads, mirrored=mirrored, check=check)
     rows: dict[str, list[int]] = defaultdict(list)
     for index, photo in enumerate(photos):
         rows[photo.digest].append(index)
     unique = {digest: photos[indices[0]] for digest, indices in rows.items()}
     result = np.empty(0)
     for digest, values in _cached_or_computed(network, unique, workers, mirrored):
-        stop_if_cancelled()
+        check()
         if not result.size:
             result = np.empty((len(photos), *values.shape), values.dtype)
         result[rows[digest]] = values

@@ -1,29 +1,46 @@
-"""From a PyTorch module on pixels to an ONNX graph."""
+"""From PyTorch modules to ONNX graphs."""
 
 import io
 import warnings
+from collections.abc import Mapping, Sequence
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from gunspot.base.errors import GunspotError
 from gunspot.runtime.engine import INPUT, OUTPUT
 
-_OPSET = 18
+OPSET = 18
 
 
-def to_onnx(module: nn.Module, size: int) -> bytes:
+def blank_pixels(size: int) -> Tensor:
+    return torch.zeros(1, size, size, 3, dtype=torch.uint8)
+
+
+def to_onnx(
+    module: nn.Module,
+    size: int,
+    outputs: Sequence[str] = (OUTPUT,),
+    more_inputs: Mapping[str, Tensor] | None = None,
+    *,
+    any_size: bool = False,
+) -> bytes:
+    """A graph whose first input is pixels. All inputs and outputs have a row per photo."""
+    inputs = {INPUT: blank_pixels(size), **(more_inputs or {})}
+    axes = {name: {0: "photos"} for name in (*inputs, *outputs)}
+    if any_size:
+        axes[INPUT] |= {1: "height", 2: "width"}
     graph = io.BytesIO()
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             torch.onnx.export(
                 module.eval(),
-                (torch.zeros(1, size, size, 3, dtype=torch.uint8),),
+                tuple(inputs.values()),
                 graph,  # type: ignore[arg-type]
-                input_names=[INPUT],
-                output_names=[OUTPUT],
-                dynamic_axes={INPUT: {0: "photos"}, OUTPUT: {0: "photos"}},
-                opset_version=_OPSET,
+                input_names=list(inputs),
+                output_names=list(outputs),
+                dynamic_axes=axes,
+                opset_version=OPSET,
                 # Tracing takes a second or two. It is paid for the trunk and again for the model.
                 dynamo=False,
             )

@@ -21,6 +21,10 @@ def layer_sizes(features: int, shape: HeadShape) -> list[tuple[int, int]]:
     return list(pairwise([features, *[shape.width] * shape.layers, CLASSES]))
 
 
+def weight_count(features: int, shape: HeadShape) -> int:
+    return sum(inputs * outputs for inputs, outputs in layer_sizes(features, shape))
+
+
 class Heads(nn.Module):
     """One head per entry of `dropout`. All start from the same weights, as Keras draws them."""
 
@@ -31,7 +35,7 @@ class Heads(nn.Module):
     ) -> None:
         super().__init__()
         trials = len(dropout)
-        weights = sum(inputs * outputs for inputs, outputs in layer_sizes(features, shape))
+        weights = weight_count(features, shape)
         if weights > MAX_WEIGHTS:
             raise UsageError(
                 f"A head with layers = {shape.layers} and width = {shape.width} has {weights:,} "
@@ -50,6 +54,15 @@ class Heads(nn.Module):
         self._drops = any(dropout)
         self._factors: dict[Tensor, Factors] = {}
         self.register_buffer("dropout", torch.tensor(dropout).view(-1, 1, 1), persistent=False)
+
+    def silence(self) -> None:
+        """Start from no opinion. A short training would never quite forget a random one."""
+        nn.init.zeros_(self.weights[-1])
+
+    def with_cells(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """(photos, 1 + cells, features) -> log-odds (trials, photos), (trials, photos, cells)."""
+        odds = _odds(self(rows.flatten(0, 1))).view(len(self.dropout), -1, rows.shape[1])
+        return odds[:, :, 0], odds[:, :, 1:]
 
     def factor_gradients(self) -> dict[Tensor, Factors]:
         """From now on, wide layers give their gradients through these, and not in `.grad`."""
@@ -83,3 +96,44 @@ class Heads(nn.Module):
         # One draw for all, so that a trial does not depend on its neighbours.
         draw = torch.rand(values.shape[1:], generator=noise, device=values.device)
         return values * ((draw >= self.dropout) / (1 - self.dropout))
+
+
+class PeakHeads(nn.Module):
+    """A head of the given shape on every cell, softly maximised, plus a linear one on the whole."""
+
+    def __init__(
+        self, features: int, shape: HeadShape, dropout: Sequence[float], seed: int
+    ) -> None:
+        super().__init__()
+        self.cell = Heads(features, shape, dropout, seed)
+        self.whole = Heads(2 * features, HeadShape(layers=0), dropout, seed)
+        self.whole.silence()
+
+    @property
+    def dropout(self) -> Tensor:
+        return self.cell.dropout
+
+    def silence(self) -> None:
+        self.cell.silence()
+
+    def factor_gradients(self) -> dict[Tensor, Factors]:
+        return {}  # With hundreds of cells a photo, the factors would outweigh the gradient.
+
+    def with_cells(
+        self, rows: Tensor, noise: torch.Generator | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """(photos, 1 + cells, features) -> log-odds (trials, photos), (trials, photos, cells)."""
+        count = int(rows.shape[1])
+        # The first row goes along and is then dropped, which spares a copy of all the others.
+        cells = _odds(self.cell(rows.flatten(0, 1), noise)).view(len(self.dropout), -1, count)
+        cells = cells[:, :, 1:]
+        whole = _odds(self.whole(torch.cat([rows[:, 0], rows.mean(1)], 1)))
+        return whole + cells.logsumexp(2) - math.log(count - 1), cells
+
+    def forward(self, rows: Tensor, noise: torch.Generator | None = None) -> Tensor:
+        odds = self.with_cells(rows, noise)[0]
+        return torch.stack([torch.zeros_like(odds), odds], 1)
+
+
+def _odds(logits: Tensor) -> Tensor:
+    return logits[:, 1] - logits[:, 0]

@@ -17,7 +17,15 @@ class NetworkSpec(Settings):
     """A timm name, a layout of AlexNet, or a name given to `register_network`."""
     size: Annotated[int, Field(ge=16, le=2048)] | None = None
     """The side of the input in pixels. None is the backbone's own."""
+    read_size: Annotated[int, Field(ge=16, le=2048)] | None = None
+    """Photos are read at this side, and the network resizes them. So one input serves several."""
     resample: Resample = "bilinear"
+    pooling: Literal["mean", "peak"] = "mean"
+    """With "peak", the head also scores each cell of the last map, and heeds the strongest."""
+    standardize: bool = False
+    """Scale frozen features to zero mean and about unit deviation on the training photos."""
+    sample: Annotated[int, Field(ge=4)] | None = None
+    """Train on at most this many photos, and validate on as many."""
     pretrained: bool = True
     unfrozen: Annotated[int, Field(ge=0)] | str = 0
     """How many of the last stages train, or "all", or the name of the first module that does."""

@@ -5,16 +5,42 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from gunspot.models.head import Heads
+from gunspot.models.head import Heads, PeakHeads
 
 Weights = dict[str, Tensor]
 
 
+class Standardize(nn.Module):
+    gain: Tensor
+    offset: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("gain", torch.ones(width))
+        self.register_buffer("offset", torch.zeros(width))
+
+    def fit(self, features: Tensor) -> None:
+        deviation, mean = torch.std_mean(features.flatten(0, -2).float(), 0)
+        # Halfway to the common deviation, so that a feature that is nearly silent stays quiet.
+        self.gain.copy_(2 / (deviation + deviation.mean()).clamp(min=1e-6))
+        self.offset.copy_(-mean * self.gain)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.addcmul(self.offset, features, self.gain)
+
+
 class Tail(nn.Module):
     def __init__(
-        self, heads: Heads, stages: nn.Module | None = None, *, freeze_norm: bool = False
+        self,
+        heads: Heads | PeakHeads,
+        stages: nn.Module | None = None,
+        by_photo: nn.Module | None = None,
+        standardize: Standardize | None = None,
+        *,
+        freeze_norm: bool = False,
     ) -> None:
         super().__init__()
+        self.by_photo, self.standardize = by_photo, standardize
         self.heads = heads
         self.stages = stages
         self.trials = len(heads.dropout)
@@ -35,12 +61,19 @@ class Tail(nn.Module):
     def forward(self, inputs: Tensor, noise: torch.Generator | None = None) -> Tensor:
         """The trunk's output for some photos -> logits (trials, 2, photos)."""
         if self.stages is None:
-            return self.heads(inputs, noise)
+            return self.heads(self.features(inputs), noise)
         # bfloat16 has the range of float32, so gradients need no scaling and the rules stay exact.
         # Scores are taken in float32, so that they are those of the exported model.
         halved = self.training and inputs.is_cuda and _has_bfloat16()
         with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
-            return self.heads(self.stages(_stage_input(inputs)), noise).float()
+            return self.heads(self.features(inputs), noise).float()
+
+    def features(self, inputs: Tensor) -> Tensor:
+        """What the heads take."""
+        values = inputs.float() if self.stages is None else self.stages(_stage_input(inputs))
+        for step in (self.by_photo, self.standardize):
+            values = values if step is None else step(values)
+        return values
 
     def weights_of(self, trial: int) -> Weights:
         """A copy of one trial's weights, as they would be in a tail of its own."""

@@ -13,7 +13,6 @@ from torch import nn
 
 from gunspot.media.preprocess import Preprocessing
 from gunspot.models.device import compute_device
-from gunspot.models.graph import to_onnx
 from gunspot.models.network import Network
 from gunspot.runtime.engine import Engine
 
@@ -36,7 +35,7 @@ class Trunk:
     def of(cls, network: Network) -> "Trunk":
         program: bytes | nn.Module | None = network.trunk
         if network.trunk is not None and compute_device().type == "cpu":
-            program = to_onnx(network.trunk, network.preprocessing.size)
+            program = network.trunk_graph
         return cls(network.trunk_key, network.preprocessing, program)
 
 

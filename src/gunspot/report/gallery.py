@@ -1,6 +1,5 @@
 """Photos in a report."""
 
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,26 +11,39 @@ from PIL import Image
 from gunspot.base.errors import ImageError
 from gunspot.dataset.photos import Photo
 from gunspot.media.images import read_image
+from gunspot.media.outputs import jpeg
 from gunspot.metrics.curves import Scores
 from gunspot.report.drawing import as_svg
+from gunspot.runtime.explain import Evidence, highlight
+from gunspot.runtime.model import Model
 
 _SIDE = 224
 _ACROSS = 6
+_QUALITY = 80
 
 
 @dataclass(frozen=True)
-class Mistake:
+class Judged:
     photo: Photo
     score: float
 
 
-def mistakes(photos: Sequence[Photo], scores: Scores, threshold: float) -> list[Mistake]:
+def mistakes(photos: Sequence[Photo], scores: Scores, threshold: float) -> list[Judged]:
     """The most confident first."""
     pairs = zip(photos, scores.tolist(), strict=True)
     wrong = [
-        Mistake(photo, score) for photo, score in pairs if (score >= threshold) != photo.positive
+        Judged(photo, score) for photo, score in pairs if (score >= threshold) != photo.positive
     ]
     return sorted(wrong, key=lambda mistake: -abs(mistake.score - mistake.photo.positive))
+
+
+def finds(photos: Sequence[Photo], scores: Scores, threshold: float, count: int) -> list[Judged]:
+    """Handguns that were found, evenly from the least sure to the surest."""
+    pairs = zip(photos, scores.tolist(), strict=True)
+    found = [
+        Judged(photo, score) for photo, score in pairs if photo.positive and score >= threshold
+    ]
+    return sorted(found, key=lambda find: find.score)[:: max(1, len(found) // count)][:count]
 
 
 def thumbnail(path: Path) -> Image.Image:
@@ -45,10 +57,15 @@ def thumbnail(path: Path) -> Image.Image:
     return image
 
 
-def thumbnail_jpeg(path: Path) -> bytes:
-    content = io.BytesIO()
-    thumbnail(path).save(content, "JPEG", quality=80)
-    return content.getvalue()
+def shown_twice(photos: Sequence[Path], model: Model) -> list[tuple[bytes, bytes | None]]:
+    """Each photo as a JPEG, plain and, if the model can tell, lit where it looked."""
+    maps: list[Evidence | None] = [None] * len(photos)
+    if model.can_explain:
+        maps = [result.evidence for result in model.predict(photos, explain=True)]
+    return [
+        (jpeg(image, _QUALITY), None if lit is None else jpeg(highlight(image, lit), _QUALITY))
+        for image, lit in zip(map(thumbnail, photos), maps, strict=True)
+    ]
 
 
 @as_svg

@@ -11,13 +11,15 @@ from gunspot.media.classes import SPLITS
 from gunspot.metrics.curves import Scores
 from gunspot.metrics.rates import Rate
 from gunspot.report import score_figures, search_figures
-from gunspot.report.gallery import mistakes, thumbnail_jpeg
+from gunspot.report.gallery import finds, mistakes, shown_twice
 from gunspot.report.page import write_page
 from gunspot.report.search_figures import STEP_NAMES, shown
 from gunspot.report.summary import Cut, Summary, TrialRow
 from gunspot.report.table import Cell, Number, Table, percent
+from gunspot.runtime.model import Model
 
-_MOST_PHOTOS = 36
+_MOST_PHOTOS = 24
+_FINDS = 6
 _MOST_ROWS = 500
 _INTERVAL = "95% interval"
 
@@ -27,17 +29,20 @@ def write_report(
     summary: Summary,
     photos: Sequence[Photo],
     scores: Scores,
+    model: Model,
     study: dict[str, Any] | None = None,
 ) -> None:
     """`photos` and `scores` are those of the test split. `study` is what `reproduce` adds."""
     labels = np.array([photo.positive for photo in photos])
     wrong = mistakes(photos, scores, summary.test.threshold)
+    chosen = {
+        "missed": [m for m in wrong if m.photo.positive][:_MOST_PHOTOS],
+        "false": [m for m in wrong if not m.photo.positive][:_MOST_PHOTOS],
+        "found": finds(photos, scores, summary.test.threshold, _FINDS),
+    }
     galleries = {
-        title: [
-            (m, thumbnail_jpeg(m.photo.path))
-            for m in [m for m in wrong if m.photo.positive == kind][:_MOST_PHOTOS]
-        ]
-        for title, kind in (("Missed handguns", True), ("False alarms", False))
+        name: list(zip(own, shown_twice([m.photo.path for m in own], model), strict=True))
+        for name, own in chosen.items()
     }
     networks = dict.fromkeys(cut.network for cut in summary.cuts)
     cuts = {name: [cut for cut in summary.cuts if cut.network == name] for name in networks}
@@ -53,6 +58,7 @@ def write_report(
         },
         chosen={name: shown(value) for name, value in summary.winner.items()},
         rates=_rates_table(summary),
+        members=_members_table(summary),
         operating_points=_operating_table(summary),
         folders=_folders_table(summary),
         trials=_trials_table(summary),
@@ -62,8 +68,13 @@ def write_report(
 
 def _search_figures(summary: Summary) -> dict[str, str | None]:
     winner = summary.winning_trial
-    # A study of several networks draws the winner's. Their scores lie too far apart for one scale.
-    trials = [t for t in summary.trials if summary.command == "tune" or t.network == winner.network]
+    # Only the winner's own kind is drawn. Other scores lie too far apart for one scale.
+    one_network = summary.command == "reproduce" or winner.photos == "unsure"
+    trials = [
+        trial
+        for trial in summary.trials
+        if trial.photos == winner.photos and (trial.network == winner.network or not one_network)
+    ]
     rivals = [trial for trial in _best_first(trials, winner)[1:100] if trial.val_accuracy]
     has_grid = bool(search_figures.heat_map_axes(trials))
     return {
@@ -77,7 +88,10 @@ def _search_figures(summary: Summary) -> dict[str, str | None]:
 
 
 def _best_first(trials: Sequence[TrialRow], winner: TrialRow) -> list[TrialRow]:
-    return sorted(trials, key=lambda t: (t is not winner, -(t.accuracy or 0), t.loss or 0))
+    return sorted(
+        trials,
+        key=lambda t: (t is not winner, t.photos != winner.photos, -(t.accuracy or 0), t.loss or 0),
+    )
 
 
 def _rate_cells(rate: Rate) -> list[Cell]:
@@ -110,6 +124,20 @@ def _rates_table(summary: Summary) -> Table:
         ]
     )
     return Table("Rates", ["Measure", "%", "Count", _INTERVAL], rows)
+
+
+def _members_table(summary: Summary) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            "Expert" if index else "Screen",
+            summary.trials[member.trial].network,
+            member.size,
+            member.trial,
+            Number(member.weight, ".2f"),
+        ]
+        for index, member in enumerate(summary.members)
+    ]
+    return Table("Members", ["Role", "Network", "Pixels", "Trial", "Weight"], rows)
 
 
 def _operating_table(summary: Summary) -> Table:
@@ -159,7 +187,8 @@ def _folders_table(summary: Summary) -> Table:
         "Errors",
         _INTERVAL,
     ]
-    return Table("Folders", columns, rows)
+    note = "In a folder without handguns, such as one of look-alikes, an error is a false alarm."
+    return Table("Folders", columns, rows, note)
 
 
 def _trials_table(summary: Summary) -> Table:
@@ -167,10 +196,12 @@ def _trials_table(summary: Summary) -> Table:
     several = (
         len({trial.network for trial in summary.trials}) > 1 and "backbone" not in winner.params
     )
+    subsets = len({trial.photos for trial in summary.trials}) > 1
     rows: list[list[Cell]] = [
         [
             trial.number,
             *[trial.network] * several,
+            *[trial.photos] * subsets,
             *map(shown, trial.params.values()),
             trial.seed,
             "winner" if trial is winner else trial.status,
@@ -184,6 +215,7 @@ def _trials_table(summary: Summary) -> Table:
     columns = [
         "Trial",
         *["Network"] * several,
+        *["Photos"] * subsets,
         *winner.params,
         "Seed",
         "Status",

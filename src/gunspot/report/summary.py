@@ -24,6 +24,8 @@ class TrialRow(Record):
     configuration: str
     """Shared by the seeds of one configuration."""
     network: str
+    photos: str = "all"
+    """What it trained and was scored on: "all", a number of them, or a screen's "unsure" ones."""
     seed: int
     params: dict[str, Any]
     """The settings that were searched."""
@@ -65,6 +67,15 @@ class Cut(Record):
     result: str
 
 
+class Member(Record):
+    """A network in the model. The first scores every photo, and any others are its experts."""
+
+    trial: int
+    size: int
+    weight: float
+    """What its log-odds are multiplied by, where all members are asked."""
+
+
 class OperatingPoint(Record):
     """A threshold set on validation data for a false-alarm rate, and its test results."""
 
@@ -104,6 +115,10 @@ class Summary(Record):
     """Every setting of the chosen trial."""
     winner_number: int
     epoch: int
+    members: list[Member] = []
+    asked_share: float = 0.0
+    """The share of validation photos that go on to the experts."""
+    calibration_error: float | None = None
     operating_points: list[OperatingPoint]
     small_gun_recall: Rate | None
     notices: list[Notice]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 INPUT = "pixels"
 OUTPUT = "output"
+MAP = "map"
 
 
 class Engine:
@@ -27,5 +28,12 @@ class Engine:
     def metadata(self) -> dict[str, str]:
         return self._session.get_modelmeta().custom_metadata_map
 
+    @property
+    def outputs(self) -> list[str]:
+        return [output.name for output in self._session.get_outputs()]
+
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
-        return self._session.run([OUTPUT], {INPUT: pixels})[0]
+        return self.run(pixels, [OUTPUT])[0]
+
+    def run(self, pixels: NDArray[np.uint8], outputs: list[str]) -> list[NDArray[Any]]:
+        return self._session.run(outputs, {INPUT: pixels})

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,12 @@ from gunspot.base.progress import log, track
 from gunspot.media.images import ImageSource, describe
 from gunspot.media.listing import list_images
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
-from gunspot.runtime.engine import Engine
+from gunspot.runtime.engine import MAP, OUTPUT, Engine
+from gunspot.runtime.explain import Evidence
 
 Sources = ImageSource | Iterable[ImageSource]
+
+_PHOTOS_PER_CORE = 8
 
 
 @dataclass(frozen=True)
@@ -28,48 +31,58 @@ class Prediction:
     score: float | None = None
     """The probability of a handgun."""
     error: str | None = None
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
+    """Where the model looked, if it was asked to explain."""
 
 
 class Model:
     def __init__(self, graph: bytes, path: Path) -> None:
         self.path = path
-        self._graph = graph
+        self.graph = graph
         self._engines: dict[int, Engine] = {}
         try:
-            metadata = self._engine(core_count()).metadata
+            engine = self._engine(core_count())
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise GunspotError(f"{path}: not an ONNX model, or a damaged one.") from error
-        self.card = ModelCard.from_json(metadata.get(METADATA_KEY), path)
+        self.card = ModelCard.from_json(engine.metadata.get(METADATA_KEY), path)
+        self.can_explain = MAP in engine.outputs
 
-    def predict(self, sources: Sources) -> list[Prediction]:
+    def predict(self, sources: Sources, *, explain: bool = False) -> list[Prediction]:
         """Score files, folders, file contents, PIL images or RGB arrays: one, or many in any mix.
 
         An image that cannot be read gives a prediction with `error` set, and the rest go on.
         """
-        return list(self.predict_each(sources))
+        return list(self.predict_each(sources, explain=explain))
 
-    def predict_each(self, sources: Sources) -> Iterator[Prediction]:
+    def predict_each(self, sources: Sources, *, explain: bool = False) -> Iterator[Prediction]:
         """`predict`, giving each result as soon as it is ready, in order."""
-        images = list(_expand(sources))
-        if len(images) < core_count():
-            return (self._predict(image, self._engine(core_count())) for image in images)
+        if explain and not self.can_explain:
+            raise UsageError(
+                f"{self.path} cannot show where it looked: it holds no map. AlexNet has none, and "
+                "nor has a model made by gunspot 0.1, which can be tuned again to get one."
+            )
+        images, outputs = list(_expand(sources)), [OUTPUT, *[MAP] * explain]
+        # A second engine takes as long to start as several photos take to score.
+        if len(images) < _PHOTOS_PER_CORE * core_count():
+            return (self._predict(image, self._engine(core_count()), outputs) for image in images)
         engine = self._engine(1)
-        results = map_ordered(lambda image: self._predict(image, engine), images)
+        results = map_ordered(lambda image: self._predict(image, engine, outputs), images)
         return track(results, "Scoring", len(images))
 
-    def _predict(self, source: ImageSource, engine: Engine) -> Prediction:
+    def _predict(self, source: ImageSource, engine: Engine, outputs: list[str]) -> Prediction:
         try:
             pixels = self.card.preprocessing.pixels(source)
         except ImageError as error:
             return Prediction(describe(source), error=error.reason)
-        score = float(engine(pixels[None])[0, 1])
+        probabilities, *evidence = (values[0] for values in engine.run(pixels[None], outputs))
+        score = float(probabilities[1])
         if not 0 <= score <= 1:
             raise GunspotError(f"{self.path}: the model is damaged: it gave the score {score}.")
-        return Prediction(describe(source), self.card.label(score), score)
+        return Prediction(describe(source), self.card.label(score), score, None, *evidence)
 
     def _engine(self, threads: int) -> Engine:
         if threads not in self._engines:
-            self._engines[threads] = Engine(self._graph, threads)
+            self._engines[threads] = Engine(self.graph, threads)
         return self._engines[threads]
 
 
@@ -99,9 +112,11 @@ def load(model: ModelSource) -> Model:
     return loaded
 
 
-def predict(sources: Sources, model: ModelSource = None) -> list[Prediction]:
+def predict(
+    sources: Sources, model: ModelSource = None, *, explain: bool = False
+) -> list[Prediction]:
     """`load(model).predict(sources)`."""
-    return load(model).predict(sources)
+    return load(model).predict(sources, explain=explain)
 
 
 def _expand(sources: Sources) -> Iterator[ImageSource]:

@@ -39,17 +39,17 @@ class Candidate:
 
     @cached_property
     def rank(self) -> tuple[float, float, float, str]:
-        """Sorts best first: by accuracy, then loss, then epochs. A diverged seed puts it last."""
+        """Sorts best first, as the epochs of a trial do. A diverged seed puts it last."""
         key = self.outcomes[0].trial.key
         if self.diverged:
             return math.inf, math.inf, math.inf, key
-        ranks = [o.curves.rank_at(o.curves.best_epoch) for o in self.outcomes]
-        accuracy, loss, epoch = (fmean(values) for values in zip(*ranks, strict=True))
-        return round(accuracy, 10), loss, epoch, key
+        ranks = [o.curves.best_rank for o in self.outcomes]
+        first, second, epoch = (fmean(values) for values in zip(*ranks, strict=True))
+        return round(first, 10), second, epoch, key
 
     @property
     def best_seed(self) -> Outcome:
-        return min(self.outcomes, key=lambda o: o.curves.rank_at(o.curves.best_epoch))
+        return min(self.outcomes, key=lambda o: o.curves.best_rank)
 
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:

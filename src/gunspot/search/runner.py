@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from gunspot.base.deadline import Deadline
 from gunspot.base.progress import progress
 from gunspot.base.workers import Workers
 from gunspot.models.spec import NetworkSpec
@@ -21,6 +22,7 @@ from gunspot.train.trial import Trial
 BEST_FEW = 3
 """How many configurations keep their weights."""
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
+_LEAST_SECONDS = 1.0
 _LARGE_NETWORK = 30e6
 """A tail with more weights saves less often, so that saving stays a small part of its time."""
 
@@ -37,7 +39,10 @@ class Runner:
         problem: Callable[[NetworkSpec], Problem],
         workers: Workers,
         seeds: Sequence[int] = (0,),
+        deadline: Deadline | None = None,
     ) -> None:
+        self._deadline = deadline or Deadline()
+        self._cut_short: list[Outcome] = []
         self.seeds = seeds
         self.history: list[Outcome] = []
         """Every outcome, in the order first asked for. That order survives a resume."""
@@ -59,7 +64,8 @@ class Runner:
         """The outcome of each trial at epoch `until`, or at its last.
 
         A trial that stops early keeps its checkpoint until it is dropped. Of those that finish,
-        only the best few keep their weights, unless `hold` is set.
+        only the best few keep their weights, unless `hold` is set. Past the deadline it raises
+        `OutOfTime`, and `so_far` has what there is to choose from.
         """
 
         def goal(trial: Trial) -> int:
@@ -72,21 +78,15 @@ class Runner:
         if not hold:
             recorded = (self._journal.find(trial, goal(trial)) for trial in new.values())
             self._contend([o for o in recorded if o and o.until == o.trial.epochs])
-        for spec, members in by_network.items():
-            if not all(self._journal.find(trial, goal(trial)) for trial in members):
-                problem = self._problem(spec)
-                # Finished trials are stacked too, so the others get the same neighbours as before.
-                stacks = [
-                    stack
-                    for stack in problem.stacks(members, self._epochs_done)
-                    if not all(self._journal.find(trial, goal(trial)) for trial in stack)
-                ]
-                self._run(problem, stacks, goal, hold, title)
-        for trial in new.values():
-            outcome = self._journal.find(trial, goal(trial))
-            assert outcome
-            self._reached[trial.key].append(outcome)
-            self.history.append(outcome)
+        try:
+            for spec, members in by_network.items():
+                self._train_on(spec, members, goal, hold, title)
+        finally:
+            found = [self._journal.find(trial, goal(trial)) for trial in new.values()]
+            for outcome in (*filter(None, found), *self._cut_short):
+                self._reached[outcome.trial.key].append(outcome)
+                self.history.append(outcome)
+            self._cut_short = []
         return [outcome for trial in trials if (outcome := self._answered(trial, goal(trial)))]
 
     def with_seeds(
@@ -98,14 +98,21 @@ class Runner:
         outcomes = self.train(seeded, until, **options)
         return [Candidate(tuple(outcomes[i : i + count])) for i in range(0, len(outcomes), count)]
 
+    def so_far(self) -> list[Candidate]:
+        """The trials whose weights are at hand, however far they got."""
+        furthest = (outcomes[-1] for outcomes in self._reached.values() if outcomes)
+        return by_configuration(o for o in furthest if o.until in self._checkpoints.epochs(o.trial))
+
     def weights(self, trial: Trial, *, last: bool = False) -> dict[str, torch.Tensor]:
-        """A finished trial's weights at its best epoch, or its `last`."""
-        stored = self._checkpoints.load(trial, trial.epochs)
+        """A trial's weights at its best epoch so far, or its `last`."""
+        until = self._epochs_done(trial)
+        stored = self._checkpoints.load(trial, until)
         if stored is None or (last and not stored.last):
             self._checkpoints.drop(trial)
-            problem = self._problem(trial.part(NetworkSpec))
-            self._run(problem, [(trial,)], lambda trial: trial.epochs, True, "Redoing lost weights")
-            stored = self._checkpoints.load(trial, trial.epochs)
+            with self._deadline.lifted():
+                problem = self._problem(trial.part(NetworkSpec))
+                self._run(problem, [(trial,)], lambda _: until, True, "Redoing lost weights")
+            stored = self._checkpoints.load(trial, until)
             assert stored
         return stored.last if last else stored.best
 
@@ -115,6 +122,27 @@ class Runner:
 
     def keep_only(self, trials: Sequence[Trial]) -> None:
         self._checkpoints.keep_only(trials)
+
+    def _train_on(
+        self,
+        spec: NetworkSpec,
+        trials: list[Trial],
+        goal: Callable[[Trial], int],
+        hold: bool,
+        title: str,
+    ) -> None:
+        def done(some: Iterable[Trial]) -> bool:
+            return all(self._journal.find(trial, goal(trial)) for trial in some)
+
+        if not done(trials):
+            self._deadline.check()
+            problem = self._problem(spec)
+            # Finished trials are stacked too, so the others get the same neighbours as before.
+            stacks = [s for s in problem.stacks(trials, self._epochs_done) if not done(s)]
+            self._run(problem, stacks, goal, hold, title)
+        if not done(trials):
+            self._deadline.check()
+        self._deadline.armed = True
 
     def _answered(self, trial: Trial, until: int) -> Outcome | None:
         """The outcome from an earlier request. A trial that diverged is not trained on."""
@@ -135,7 +163,8 @@ class Runner:
         hold: bool,
         title: str,
     ) -> None:
-        workers = self._workers
+        workers, deadline = self._workers, self._deadline
+        unfinished: dict[Trials, list[Outcome]] = {}
         alone = problem.runs_alone and not workers.remote
         threads = workers.slots if alone else 1
         # One more than can run is queued, so no core waits while a result is being saved.
@@ -147,18 +176,12 @@ class Runner:
         own_threads = torch.get_num_threads()
         try:
             with progress(title, epochs) as advance:
-                while waiting or running:
-                    while waiting and len(running) < limit:
+                while running or (waiting and not deadline.passed):
+                    while waiting and len(running) < limit and not deadline.passed:
                         trials = waiting.popleft()
                         stack = self._resumed(problem, trials, goal(trials[0]))
-                        call = (
-                            train,
-                            stack,
-                            task,
-                            goal(trials[0]),
-                            _seconds_to_train(stack),
-                            threads,
-                        )
+                        seconds = min(_seconds_to_train(stack), max(deadline.left, _LEAST_SECONDS))
+                        call = train, stack, task, goal(trials[0]), seconds, threads
                         running[workers.submit(*call)] = trials, stack.epoch
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         trials, start = running.pop(future)
@@ -167,8 +190,14 @@ class Runner:
                             trials, epoch, results, done=epoch == goal(trials[0]), hold=hold
                         )
                         advance(len(trials) * (epoch - start))
+                        deadline.armed = True
+                        unfinished[trials] = [
+                            Outcome(trial, epoch, result.curves)
+                            for trial, result in zip(trials, results, strict=True)
+                        ]
                         if epoch < goal(trials[0]):
                             waiting.appendleft(trials)
+            self._cut_short += [o for trials in waiting for o in unfinished.get(trials, ())]
         except torch.OutOfMemoryError as error:
             raise MemoryError from error
         finally:

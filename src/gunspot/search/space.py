@@ -32,7 +32,7 @@ PAPER_GRID: dict[str, Any] = {
     "learning_rate": [0.01, 0.001, 0.0001],
 }
 _SEARCHABLE = [name for name in Trial.model_fields if name != "seed"]
-_WHOLE_NUMBERS = {"batch_size", "epochs", "layers", "width", "size", "unfrozen"}
+_WHOLE_NUMBERS = {"batch_size", "epochs", "layers", "width", "size", "unfrozen", "sample"}
 _OPEN_ENDED = {"learning_rate", "batch_size", "weight_decay", "epsilon", "width", "dropout"}
 _NEAR_A_BOUND = 0.05
 
@@ -178,6 +178,8 @@ def _parse_axis(name: str, given: Any, where: str) -> Axis:
     values = given if isinstance(given, list | tuple) else [given]
     if not values:
         raise UsageError(f"{where}{name} is an empty list")
+    if name == "choose_by" and len(values) > 1:
+        raise UsageError(f"{where}choose_by ranks all the trials, so it takes one value")
     return tuple(dict.fromkeys(map(valid, values)))
 
 

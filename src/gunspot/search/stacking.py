@@ -9,11 +9,11 @@ from functools import cached_property
 import torch
 
 from gunspot.models.device import compute_device
-from gunspot.models.head import layer_sizes
+from gunspot.models.head import weight_count
 from gunspot.models.spec import HeadShape
 from gunspot.models.tail import Tail
 from gunspot.train.memory import activation_bytes
-from gunspot.train.task import Task
+from gunspot.train.task import MakeTail, Task
 from gunspot.train.trial import Trial
 
 _STACK_BYTES = {"cpu": 8e6, "cuda": 2e9}
@@ -30,8 +30,9 @@ class Problem:
 
     task: Task
     features: int
-    make_tail: Callable[[HeadShape, Sequence[float], int], Tail]
+    make_tail: MakeTail
     has_stages: bool = False
+    has_cells: bool = False
 
     def tail(self, trials: Sequence[Trial]) -> Tail:
         first = trials[0]
@@ -40,7 +41,7 @@ class Problem:
     @cached_property
     def runs_alone(self) -> bool:
         """Whether a stack should have the whole machine, and not one core of it."""
-        if compute_device().type == "cuda":
+        if compute_device().type == "cuda" or self.has_cells:
             return True
         if not self.has_stages:
             return False
@@ -67,5 +68,5 @@ class Problem:
     def _most(self, trial: Trial) -> int:
         if self.has_stages:
             return 1
-        weights = sum(inputs * outputs for inputs, outputs in layer_sizes(self.features, trial))
+        weights = weight_count(self.features, trial)
         return max(1, int(_STACK_BYTES[compute_device().type] / (_BYTES_PER_WEIGHT * weights)))

@@ -2,9 +2,11 @@
 
 import math
 import warnings
+from collections import defaultdict
 
 import optuna
 
+from gunspot.models.spec import NetworkSpec
 from gunspot.search.outcomes import Candidate, ranked
 from gunspot.search.runner import Runner
 from gunspot.search.space import Point, Space
@@ -12,10 +14,27 @@ from gunspot.train.trial import CHANCE, Trial
 
 _BAYES_BATCH = 4
 _HALVING_FACTOR = 3
+_FIRST_HEAT = 200
 
 
-def grid(space: Space, runner: Runner) -> list[Candidate]:
-    return runner.with_seeds(_distinct(space, space.grid()), title="Grid")
+def grid(space: Space, runner: Runner, *, hold: bool = False) -> list[Candidate]:
+    return runner.with_seeds(_distinct(space, space.grid()), hold=hold, title="Grid")
+
+
+def race(space: Space, runner: Runner, photos: int) -> list[Candidate]:
+    """The grid on a few of the `photos`, then the better half of its networks on twice as many."""
+    entrants: dict[NetworkSpec, list[Trial]] = defaultdict(list)
+    for trial in _distinct(space, space.grid()):
+        entrants[trial.part(NetworkSpec)].append(trial)
+    field = list(entrants.values())
+    sample = max(_FIRST_HEAT, photos // 2 ** (2 + math.ceil(math.log2(len(field)))))
+    while len(field) > 1 and sample <= photos / 2:
+        heats = [[trial.changed(sample=sample) for trial in own] for own in field]
+        title = f"Race on {sample} photos"
+        ranks = [ranked(runner.with_seeds(heat, hold=True, title=title))[0].rank for heat in heats]
+        order = sorted(range(len(field)), key=ranks.__getitem__)
+        field, sample = [field[i] for i in order[: math.ceil(len(field) / 2)]], 2 * sample
+    return runner.with_seeds([trial for own in field for trial in own], title="Grid")
 
 
 def quasi_random(space: Space, runner: Runner, count: int) -> list[Candidate]:
@@ -75,5 +94,9 @@ def _distinct(space: Space, points: list[Point]) -> list[Trial]:
 
 
 def _objective(candidate: Candidate) -> float:
-    """Accuracy, with ties broken by loss. Divergence counts as chance, so the sampler avoids it."""
-    return CHANCE if candidate.diverged else candidate.accuracy - 1e-6 * min(candidate.rank[1], 10)
+    """The rank as one number. Divergence counts as chance, so the sampler avoids it."""
+    if candidate.diverged:
+        return CHANCE
+    if candidate.trials[0].choose_by == "loss":
+        return math.exp(-candidate.rank[0])  # Also one half at chance.
+    return candidate.accuracy - 1e-6 * min(candidate.rank[1], 10)

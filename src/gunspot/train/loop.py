@@ -54,6 +54,8 @@ def train(
     device, shared = compute_device(), stack.trials[0]
     tail, progress, epoch = stack.tail.to(device), stack.progress, stack.epoch
     steps = len(_batches(torch.arange(task.size), shared.batch_size))
+    if shared.choose_by == "loss":
+        progress = tuple(replace(p, curves=replace(p.curves, by_loss=True)) for p in progress)
     stepper = _stepper(stack, steps * shared.epochs)
     noise, train_loss = torch.Generator(device), torch.zeros(tail.trials, device=device)
     at_once = examples_at_once(tail, task.batch(torch.arange(2), 0, noise)[0])

@@ -13,7 +13,7 @@ Step = Callable[..., None]
 Shapes = tuple[torch.Size, ...]
 
 _PLAIN_CALLS = 2
-"""Libraries choose their kernels and reserve memory in the first calls, which cannot be recorded."""
+"""In the first calls libraries choose kernels and reserve memory, which cannot be recorded."""
 
 
 class Replayed:

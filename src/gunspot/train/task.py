@@ -1,7 +1,9 @@
 """What a tail is trained to do: its batches, its loss and its score."""
 
+import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -12,8 +14,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from gunspot.models.device import compute_device
+from gunspot.models.spec import HeadShape
 from gunspot.models.tail import Tail
 from gunspot.train.augment import augment
+
+MakeTail = Callable[[HeadShape, Sequence[float], int], Tail]
+
+_TEMPERATURE = 2.0
+_ROWS_TO_STANDARDIZE = 4096
+_MAPS_TO_STANDARDIZE = 128
 
 
 class Task(Protocol):
@@ -78,18 +87,57 @@ class Classification:
         return _on_device(self.val_inputs, self.val_labels)
 
 
-def handgun_scores(tail: Tail, inputs: NDArray[Any]) -> NDArray[np.float64]:
-    """The probability of a handgun for each row, by a tail of one trial."""
+@dataclass(frozen=True)
+class Distillation(Classification):
+    """Half of each target is the label, and half a teacher's softened score."""
+
+    teacher: NDArray[np.float64] = field(kw_only=True)
+
+    def batch(self, indices: Tensor, epoch: int, noise: torch.Generator) -> tuple[Tensor, Tensor]:
+        inputs, labels = super().batch(indices, epoch, noise)
+        return inputs, torch.stack([labels, (labels + self._softened[indices]) / 2], 1)
+
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        odds, weights = outputs[:, 1] - outputs[:, 0], self._train[2][targets[:, 0].long()]
+        wanted = targets[:, 1].expand_as(odds)
+        losses = functional.binary_cross_entropy_with_logits(odds, wanted, reduction="none")
+        return losses @ weights
+
+    @cached_property
+    def _softened(self) -> Tensor:
+        odds = torch.tensor(self.teacher, dtype=torch.float32).logit(1e-6)
+        return (odds / _TEMPERATURE).sigmoid().to(compute_device())
+
+
+def handgun_odds(tail: Tail, inputs: NDArray[Any]) -> NDArray[np.float64]:
+    """The log-odds of a handgun for each row, by a tail of one trial."""
     device = compute_device()
-    return (
-        _logits(tail.to(device), _as_tensor(inputs), device).softmax(1)[0, 1].cpu().double().numpy()
-    )
+    logits = _logits(tail.to(device), _as_tensor(inputs), device)[0].cpu().double()
+    return (logits[1] - logits[0]).numpy()
+
+
+def standardized_by(inputs: NDArray[Any], make_tail: MakeTail) -> MakeTail:
+    """`make_tail`, with each tail's standardization fitted to an even sample of `inputs`."""
+    probe = make_tail(HeadShape(layers=0), [0.0], 0).eval()
+    assert probe.standardize
+    count = _ROWS_TO_STANDARDIZE if inputs.ndim == 2 else _MAPS_TO_STANDARDIZE
+    sample = _as_tensor(inputs[:: math.ceil(len(inputs) / count)])
+    with torch.no_grad():
+        probe.standardize.fit(torch.cat([probe.features(part) for part in sample.split(16)]))
+    fitted = probe.standardize.state_dict()
+
+    def make(shape: HeadShape, dropout: Sequence[float], seed: int) -> Tail:
+        tail = make_tail(shape, dropout, seed)
+        tail.get_submodule("standardize").load_state_dict(fitted)
+        return tail
+
+    return make
 
 
 @torch.no_grad()
 def _logits(tail: Tail, inputs: Tensor, device: torch.device) -> Tensor:
     tail.eval()
-    chunk = 1024 if tail.stages is None else 16 if device.type == "cpu" else 128
+    chunk = 1024 if inputs.dim() == 2 else 16 if device.type == "cpu" else 128
     return torch.cat([tail(part.to(device)) for part in inputs.split(chunk)], dim=2)
 
 

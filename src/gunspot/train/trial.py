@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -22,6 +22,8 @@ class Trial(Hyper, HeadShape, NetworkSpec):
     batch_size: int = Field(32, ge=2, le=65536)
     epochs: int = Field(10, ge=1, le=10000)
     """The length of the full run, which schedules span. A strategy may stop it early."""
+    choose_by: Literal["accuracy", "loss"] = "accuracy"
+    """What picks the epoch and ranks the trials, on validation data."""
     seed: int = 0
 
     @field_validator("optimizer")
@@ -66,6 +68,7 @@ class Curves:
     """The loss stopped being finite. The curves end before that epoch."""
     seconds: float = 0.0
     """Core or GPU time, with a stack's time divided among its trials."""
+    by_loss: bool = False
 
     @property
     def epochs(self) -> int:
@@ -73,12 +76,17 @@ class Curves:
 
     @property
     def best_epoch(self) -> int:
-        """Counted from 1. Ties go to the lower loss, then to the earlier epoch."""
+        """Counted from 1. Ties go to the other measure, then to the earlier epoch."""
         return min(range(1, self.epochs + 1), key=self.rank_at, default=0)
 
     def rank_at(self, epoch: int) -> tuple[float, float, int]:
         """Sorts best first."""
-        return -self.val_accuracy[epoch - 1], self.val_loss[epoch - 1], epoch
+        errors, loss = -self.val_accuracy[epoch - 1], self.val_loss[epoch - 1]
+        return (loss, errors, epoch) if self.by_loss else (errors, loss, epoch)
+
+    @property
+    def best_rank(self) -> tuple[float, float, int]:
+        return self.rank_at(self.best_epoch)
 
     @property
     def last_accuracy(self) -> float:
@@ -87,4 +95,4 @@ class Curves:
 
     @property
     def best_accuracy(self) -> float:
-        return CHANCE if self.diverged else max(self.val_accuracy)
+        return CHANCE if self.diverged else self.val_accuracy[self.best_epoch - 1]
