@@ -59,3 +59,22 @@ def tuned(labelled_photos, tmp_path_factory):
     import gunspot
 
     return gunspot.tune(labelled_photos, tmp_path_factory.mktemp("tuned"), space=QUICK)
+
+
+@pytest.fixture(scope="session")
+def frames(tmp_path_factory):
+    """Shared, so tests must not change it."""
+    from detector_samples import write_frames
+
+    return write_frames(tmp_path_factory.mktemp("camera") / "frames")
+
+
+@pytest.fixture(scope="session")
+def detector(frames, tmp_path_factory):
+    """A finished run on `frames`. Shared, so tests must not change it."""
+    from detector_samples import TINY_DETECTOR
+
+    import gunspot
+
+    out = tmp_path_factory.mktemp("detector")
+    return gunspot.tune(frames, out, task="detect", space=TINY_DETECTOR)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gunspot.jobs.tune import tune as tune
     from gunspot.models.backbones import Backbone as Backbone
     from gunspot.models.backbones import register_network as register_network
+    from gunspot.runtime.detect import detect as detect
     from gunspot.runtime.evaluate import evaluate as evaluate
     from gunspot.runtime.model import load as load
     from gunspot.runtime.model import predict as predict
@@ -42,6 +43,7 @@ _HOMES = {
     "tune": "jobs.tune",
     "Backbone": "models.backbones",
     "register_network": "models.backbones",
+    "detect": "runtime.detect",
     "evaluate": "runtime.evaluate",
     "load": "runtime.model",
     "predict": "runtime.model",

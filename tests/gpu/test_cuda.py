@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from detector_samples import TINY_DETECTOR
 from samples import QUICK, rows
 
 import gunspot
@@ -68,3 +69,8 @@ def test_the_reported_scores_are_those_of_the_exported_model(labelled_photos, tm
         [float(row["score"]) for row in reported], abs=2e-3
     )
     assert run.summary.test.rates["accuracy"].value > 0.9
+
+
+def test_a_detector_learns_also_from_a_teacher(detector, frames, tmp_path):
+    taught = gunspot.tune(frames, tmp_path, task="detect", space=TINY_DETECTOR, teacher=detector)
+    assert min(run.summary.test_boxes["frames"].ap50 for run in (detector, taught)) > 0.7

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from gunspot.metrics.detection import BoxEvaluation
     from gunspot.metrics.evaluation import Evaluation
     from gunspot.report.table import Table
 
@@ -49,6 +50,33 @@ def print_evaluation(result: "Evaluation", title: str) -> None:
             f"errors in {printable(name)}": str(rate)
             for name, rate in result.errors_by_folder.items()
         }
+    _print_lines(title, lines)
+
+
+def print_boxes(result: "BoxEvaluation", title: str) -> None:
+    def points(value: float | None) -> str:
+        return "undefined" if value is None else f"{100 * value:.1f}"
+
+    span = result.ap50_interval and " (95% interval {} to {})".format(
+        *map(points, result.ap50_interval)
+    )
+    sizes = (f"{size} {points(ap)}" for size, ap in result.ap50_by_size.items() if ap is not None)
+    lines = {
+        "AP50": points(result.ap50) + (span or ""),
+        "AP50 by size": ", ".join(sizes),
+        "AP": points(result.ap),
+        **{
+            f"recall at {k} false boxes an image": str(r)
+            for k, r in result.recall_at_false_boxes.items()
+        },
+        f"recall at a score of {result.box_threshold:.3f}": str(result.box_recall),
+        "false boxes there": f"{result.false_boxes} in {result.images} images",
+        "images with no gun that get a box": str(result.empty_images_flagged),
+    }
+    _print_lines(printable(title), lines)
+
+
+def _print_lines(title: str, lines: dict[str, str]) -> None:
     print(title)
     for name, text in lines.items():
         print(f"  {name:{max(map(len, lines))}}  {text}")

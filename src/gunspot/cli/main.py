@@ -28,6 +28,7 @@ app = typer.Typer(**_STYLE)
 for command in (
     training.tune,
     scoring.predict,
+    scoring.detect,
     scoring.evaluate,
     training.export,
     training.reproduce,

@@ -1,4 +1,4 @@
-"""`predict` and `evaluate`."""
+"""`predict`, `detect` and `evaluate`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +11,7 @@ from gunspot.cli.common import (
     AsJson,
     Photos,
     Positive,
+    print_boxes,
     print_evaluation,
     print_json,
     printable,
@@ -18,7 +19,8 @@ from gunspot.cli.common import (
 )
 
 ModelOption = Annotated[
-    Path | None, typer.Option(metavar="M", help="A run folder, or its model.onnx.")
+    Path | None,
+    typer.Option(metavar="M", help="A run folder, or its model.onnx. [default: the packaged one]"),
 ]
 
 
@@ -54,6 +56,45 @@ def predict(
     raise typer.Exit(1 if failed or not scored else 0)
 
 
+def detect(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Image files, video files or folders.")
+    ],
+    model: ModelOption = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="The least score. [default: the model's]")
+    ] = None,
+    every: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Search one frame in each such span.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write copies with the boxes drawn.")
+    ] = None,
+    coco: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Write the boxes in COCO's format.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find handguns in images and video."""
+    from gunspot.runtime.detect import detect_each
+
+    searched = flagged = failed = 0
+    for result in detect_each(paths, model, threshold, every, out, coco):
+        searched += result.error is None
+        failed += result.error is not None
+        flagged += bool(result.boxes)
+        if as_json:
+            print_json({key: value for key, value in asdict(result).items() if value is not None})
+        elif result.error is not None:
+            report_unreadable(result.path, result.error)
+        for box in () if as_json else result.boxes or ():
+            when = "" if result.time is None else f"  at {result.time:.2f} s"
+            corners = f"{box.x1:.0f},{box.y1:.0f} to {box.x2:.0f},{box.y2:.0f}"
+            print(f"{box.score:.4f}  {corners}  {printable(result.path)}{when}")
+    typer.echo(f"{flagged} of {searched} images and frames have a box.", err=True)
+    raise typer.Exit(1 if failed or not searched else 0)
+
+
 def evaluate(
     photos: Photos, model: ModelOption = None, positive: Positive = None, as_json: AsJson = False
 ) -> None:
@@ -62,8 +103,12 @@ def evaluate(
     for file in result.unreadable:
         report_unreadable(file.path, file.error)
     if as_json:
-        print_json(asdict(result))
+        record = asdict(result)
+        boxes = record.pop("boxes") or {}
+        print_json(record | boxes)
     else:
+        if result.boxes:
+            print_boxes(result.boxes, "Boxes")
         print_evaluation(
             result, "Results" + " of a model trained on synthetic pictures" * result.synthetic
         )

@@ -11,6 +11,7 @@ from gunspot.cli.common import (
     AsJson,
     Photos,
     Positive,
+    print_boxes,
     print_evaluation,
     print_json,
     print_table,
@@ -41,8 +42,20 @@ Ray = Annotated[str | None, _option("ADDRESS", "Do the work on this Ray cluster.
 def tune(
     out: Out,
     photos: Annotated[
-        Path | None, typer.Argument(metavar="[PHOTOS]", help="A folder with one folder per class.")
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PHOTOS]...",
+            help="A folder with one folder per class. A detector takes several, and frames too.",
+        ),
     ] = None,
+    task: Annotated[
+        str | None, _option("classify|detect", "Label whole photos, or find boxes.")
+    ] = None,
+    start_from: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="M", help="A run, a model or `packaged` to start from."),
+    ] = None,
+    teacher: Annotated[Path | None, _option("M", "A larger detector to learn from.")] = None,
     demo: Annotated[
         bool, typer.Option("--demo", help="Use synthetic pictures in place of PHOTOS.")
     ] = False,
@@ -70,7 +83,7 @@ def tune(
     config: Config = None,
     ray: Ray = None,
 ) -> None:
-    """Search for a classifier, measure it, and export it."""
+    """Search for a classifier or a detector, measure it, and export it."""
     _print_run(gunspot.tune(**locals()))
 
 
@@ -145,7 +158,11 @@ def compare(
 
 def _print_run(run: "Run") -> None:
     summary = run.summary
-    print_evaluation(summary.test, "Test split" + " (synthetic pictures)" * summary.synthetic)
+    for source, result in summary.test_boxes.items():
+        print_boxes(result, f"Test split of {source}")
+    if not summary.test_boxes:
+        print_evaluation(summary.test, "Test split" + " (synthetic pictures)" * summary.synthetic)
+        print(f"  An alarm is a score of {summary.test.threshold:.4g} or more.")
     screen, *experts = [summary.trials[m.trial] for m in summary.members] or [summary.winning_trial]
     for role, trial in (
         ("Screen" if experts else "Winner", screen),
@@ -155,7 +172,6 @@ def _print_run(run: "Run") -> None:
         print(
             printable(", ".join([f"{role}: {trial.network}", *chosen, f"epoch {trial.best_epoch}"]))
         )
-    print(f"Alarm:  at a score of {summary.test.threshold:.4g}")
     print(f"Model:  {printable(run.model)}\nReport: {printable(run.report)}")
     for notice in summary.notices:
         typer.echo(f"{'Warning' if notice.severe else 'Note'}: {printable(notice.text)}", err=True)

@@ -56,7 +56,7 @@ def survey(root: Path, files: Sequence[LabelledFile]) -> Survey:
         kept.append(file)
         scans.append(scanned)
     scenes = read_scenes(root)
-    groups = _join(find_copies(scans).groups, [scenes.get(s.digest) for s in scans])
+    groups = join_groups(find_copies(scans).groups, [scenes.get(s.digest) for s in scans])
     return Survey(kept, scans, groups, unreadable, dropped)
 
 
@@ -105,9 +105,9 @@ def _handgun_folders(
     return positive_folders(folders, named)
 
 
-def _join(copies: Sequence[int], scenes: Sequence[str | None]) -> list[int]:
+def join_groups(copies: Sequence[int], scenes: Sequence[str | None]) -> list[int]:
     """Merge the groups of copies that share a known scene."""
-    if not any(scenes):
+    if all(scene is None for scene in scenes):
         return [int(group) for group in copies]
     first: dict[object, int] = {}
     links = [

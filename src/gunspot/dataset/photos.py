@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from gunspot.media.boxes import Box, format_yolo
 from gunspot.media.classes import Split
 
 
@@ -20,6 +21,12 @@ class Photo:
     group: int
     """Shared by copies and by frames of one scene. A group lies in one split."""
     split: Split
+    boxes: tuple[Box, ...] = ()
+    """Read only for a detector."""
+    frame: bool = False
+    """From a folder of frames, and so from a camera."""
+    source: str = ""
+    """The name of the photo folder, of which a detector may have several."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,6 @@ class SetAside:
 
 def data_hash(photos: list[Photo]) -> str:
     """One hash for the contents, names and labels of a set of photos, wherever its folder lies."""
-    entries = sorted((f"{photo.folder}:{photo.name}", photo.digest) for photo in photos)
+    entries = sorted((f"{p.folder}:{p.name}{format_yolo(p.boxes)}", p.digest) for p in photos)
     listing = "\n".join(f"{digest} {name}" for name, digest in entries)
     return hashlib.sha256(listing.encode("utf-8", "surrogateescape")).hexdigest()

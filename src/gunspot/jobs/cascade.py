@@ -16,7 +16,7 @@ from gunspot.jobs.presets import Recipe
 from gunspot.jobs.run_folder import Sizing
 from gunspot.jobs.session import Session
 from gunspot.jobs.winner import Choice, choose
-from gunspot.jobs.workbench import labels_of
+from gunspot.jobs.workbench import Workbench, labels_of
 from gunspot.metrics.curves import Scores
 from gunspot.models.device import compute_device
 from gunspot.models.spec import NetworkSpec
@@ -33,7 +33,7 @@ _SECONDS_TO_TRAIN = 20.0
 _SPARE_TIME = 1.3
 
 
-def search_cascade(session: Session, recipe: Recipe) -> tuple[Choice, list[Candidate]]:
+def search_cascade(session: Session[Workbench], recipe: Recipe) -> tuple[Choice, list[Candidate]]:
     candidates = _search(session, recipe.screen)
     screen = choose(candidates)
     sizing = session.folder.planned_sizing(lambda: _size(session, recipe))
@@ -62,7 +62,7 @@ def search_cascade(session: Session, recipe: Recipe) -> tuple[Choice, list[Candi
     return Choice(screen, tuple(experts), margin if experts else math.inf), candidates
 
 
-def _search(session: Session, space: Space) -> list[Candidate]:
+def _search(session: Session[Workbench], space: Space) -> list[Candidate]:
     try:
         return strategies.grid(space, session.runner, hold=True)
     except OutOfTime:
@@ -70,7 +70,7 @@ def _search(session: Session, space: Space) -> list[Candidate]:
         return [c for c in session.runner.so_far() if c.trials[0].part(NetworkSpec) in networks]
 
 
-def _size(session: Session, recipe: Recipe) -> Sizing:
+def _size(session: Session[Workbench], recipe: Recipe) -> Sizing:
     """How many experts, on what share of the photos, suit this machine and the time left."""
     total = len(session.dataset.photos)
     cores = math.inf if compute_device().type == "cuda" else session.workers.slots

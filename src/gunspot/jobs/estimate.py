@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gunspot.base.errors import GunspotError
 from gunspot.base.progress import clock, log
 from gunspot.jobs.session import Session
+from gunspot.jobs.workbench import Workbench
 from gunspot.media.images import read_file
 from gunspot.models.activations import count_uncached
 from gunspot.models.spec import NetworkSpec
@@ -36,7 +37,9 @@ class _Pace:
     weights: int
 
 
-def announce_estimate(session: Session, studies: Sequence[Study], options: PaperOptions) -> None:
+def announce_estimate(
+    session: Session[Workbench], studies: Sequence[Study], options: PaperOptions
+) -> None:
     """Log the time of the whole study, and refuse one whose checkpoints would fill the disk."""
     seeds = len(session.runner.seeds)
     for study in studies:
@@ -74,7 +77,7 @@ def announce_estimate(session: Session, studies: Sequence[Study], options: Paper
             )
 
 
-def trunk_pace(session: Session, spec: NetworkSpec) -> tuple[float, NDArray[Any]]:
+def trunk_pace(session: Session[Workbench], spec: NetworkSpec) -> tuple[float, NDArray[Any]]:
     """The seconds that a photo takes with all workers busy, and the activations of a few."""
     trunk = Trunk.of(session.bench.network(spec))
     files = [read_file(photo.path) for photo in session.bench.splits["train"][:_SAMPLE]]
@@ -84,7 +87,7 @@ def trunk_pace(session: Session, spec: NetworkSpec) -> tuple[float, NDArray[Any]
     return (time.perf_counter() - started) / len(files) / session.workers.slots, sample
 
 
-def _measure(session: Session, trial: Trial) -> _Pace:
+def _measure(session: Session[Workbench], trial: Trial) -> _Pace:
     bench, slots = session.bench, session.workers.slots
     network = bench.network(trial.part(NetworkSpec))
     per_photo, sample = trunk_pace(session, network.spec)

@@ -21,7 +21,7 @@ from gunspot.jobs.run_folder import PLAN_FILE, Plan, Run, claim, open_run, read_
 from gunspot.jobs.session import read_photos, start
 from gunspot.jobs.settings import TuneSettings, gather
 from gunspot.jobs.tune import search_space
-from gunspot.jobs.workbench import Scored
+from gunspot.jobs.workbench import Scored, Workbench
 from gunspot.metrics.evaluation import Evaluation
 from gunspot.models.quantize import seconds_per_photo, to_int8
 from gunspot.runtime.model import Model, load
@@ -63,6 +63,8 @@ def export(
         write_bytes(path, load(teacher).graph)
         return Exported(path, teacher.summary.test, teacher)
 
+    if teacher.summary.test_boxes:
+        raise UsageError(f"{teacher.folder} holds a detector. `tune --teacher` distils those.")
     inherited = {name: v for name, v in teacher.summary.settings.items() if name in _INHERITED}
     own = gather(TuneSettings, config, given).model_dump(exclude_unset=True)
     student, split = _distil(teacher, photos, checked(TuneSettings, inherited | own))
@@ -99,7 +101,9 @@ def _distil(
         split = {s: [p for p in dataset.photos if p.split == s] for s in ("train", "val", "test")}
         if student := folder.finished():
             return student, split
-        with start(folder, dataset, [space], settings.seed_list, None, deadline) as session:
+        with start(
+            Workbench, folder, dataset, [space], settings.seed_list, None, deadline
+        ) as session:
             session.bench.teach(_opinions(load(teacher), split["train"]))
             searched = search_space(session, space, settings)
             return finish(session, searched, settings, synthetic=settings.demo), split

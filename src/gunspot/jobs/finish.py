@@ -15,7 +15,7 @@ from gunspot.jobs.session import Session
 from gunspot.jobs.settings import Aim
 from gunspot.jobs.threshold import EVEN_ODDS, aim_notices, choose_threshold
 from gunspot.jobs.winner import Choice, Winner
-from gunspot.jobs.workbench import Scored
+from gunspot.jobs.workbench import Scored, Workbench
 from gunspot.media.boxes import read_boxes
 from gunspot.metrics.calibration import calibration_error
 from gunspot.metrics.curves import threshold_for
@@ -28,6 +28,7 @@ from gunspot.report.summary import (
     PREDICTIONS_FILE,
     SUMMARY_FILE,
     Member,
+    Notice,
     OperatingPoint,
     Summary,
 )
@@ -64,11 +65,12 @@ def measure(scored: Scored, threshold: float = EVEN_ODDS) -> Evaluation:
 
 
 def finish(
-    session: Session,
+    session: Session[Workbench],
     searched: Searched,
     aim: Aim | None = None,
     *,
     synthetic: bool = False,
+    told: Sequence[Notice] = (),
     study_section: dict[str, Any] | None = None,
 ) -> Run:
     path, history, choice = session.folder.path, session.runner.history, searched.choice
@@ -110,6 +112,7 @@ def finish(
         operating_points=_operating_points(val, test),
         small_gun_recall=_small_gun_recall(test, threshold),
         notices=[
+            *told,
             *notices.data_notices(session.dataset, synthetic),
             *notices.result_notices(result, test.photos),
             *aim_notices(aim, session.dataset.photos),
@@ -138,7 +141,7 @@ def finish(
 
 
 def _export(
-    session: Session, winner: Winner, threshold: float, synthetic: bool
+    session: Session[Workbench], winner: Winner, threshold: float, synthetic: bool
 ) -> tuple[Model, float]:
     """Write the model and its weights. Returns it, and how far it is from PyTorch."""
     screen, experts = winner.modules()

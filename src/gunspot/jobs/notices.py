@@ -16,6 +16,13 @@ from gunspot.train.trial import CHANCE, Trial
 _FEW_TEST_PHOTOS = 30
 _UNEVEN = 3
 _MOSTLY_DISTINCT = 0.7
+_FEW_SEQUENCES = 5
+
+NO_BOXES = Notice(
+    text="No photo has a box, so this model is a classifier. `detect` gives one coarse box from "
+    "its map, and it will not find small guns. Put YOLO label files beside the photos "
+    "for a detector."
+)
 
 
 def data_notices(dataset: Dataset, synthetic: bool) -> Iterator[Notice]:
@@ -48,6 +55,23 @@ def data_notices(dataset: Dataset, synthetic: bool) -> Iterator[Notice]:
             text=f"{len(both)} files, such as {both[0]}, are filed under both classes. "
             "`gunspot data review` can settle them."
         )
+    yield from _set_aside_notices(dataset)
+
+
+def detector_notices(dataset: Dataset) -> Iterator[Notice]:
+    tested = [photo for photo in dataset.photos if photo.split == "test"]
+    if all(photo.positive for photo in tested):
+        yield Notice(
+            text="Every test image shows a gun, so a model that finds any hand would score well. "
+            "Add images of people with no gun.",
+            severe=True,
+        )
+    if 0 < (scenes := len({photo.group for photo in tested if photo.frame})) < _FEW_SEQUENCES:
+        yield Notice(text=f"The test frames come from only {scenes} sequence(s), and say little.")
+    yield from _set_aside_notices(dataset)
+
+
+def _set_aside_notices(dataset: Dataset) -> Iterator[Notice]:
     if dataset.set_aside:
         yield Notice(
             text=f"{len(dataset.set_aside)} file(s) were set aside. The report lists them."

@@ -14,7 +14,7 @@ from gunspot.jobs.session import Session, read_photos, start
 from gunspot.jobs.settings import NetworkName, ReproduceSettings, gather
 from gunspot.jobs.threshold import EVEN_ODDS
 from gunspot.jobs.winner import Choice, choose
-from gunspot.jobs.workbench import Scored, as_scored
+from gunspot.jobs.workbench import Scored, Workbench, as_scored
 from gunspot.metrics.curves import Labels
 from gunspot.metrics.paired import mcnemar
 from gunspot.models.device import compute_device
@@ -77,7 +77,7 @@ def reproduce(
         run = folder.finished()
         if run is None:
             spaces = [study.space for study in studies]
-            with start(folder, dataset, spaces, settings.seed_list, ray) as session:
+            with start(Workbench, folder, dataset, spaces, settings.seed_list, ray) as session:
                 run = _run_study(session, by_key, options)
         return Reproduced(run.folder, run.summary, read_json(run.folder / STUDY_FILE, Reproduction))
 
@@ -88,7 +88,9 @@ def _with_the_papers_survivors(options: PaperOptions, study: Study) -> PaperOpti
     return options.model_copy(update={"survivors": options.survivors or five or None})
 
 
-def _run_study(session: Session, by_key: Mapping[NetworkName, Study], options: PaperOptions) -> Run:
+def _run_study(
+    session: Session[Workbench], by_key: Mapping[NetworkName, Study], options: PaperOptions
+) -> Run:
     studies = list(by_key.values())
     announce_estimate(session, studies, options)
     run_procedure(studies, session.runner, options)
@@ -140,7 +142,9 @@ def _grid_point(trial: Trial) -> dict[str, Any]:
     return trial.model_dump(include={"optimizer", "learning_rate", "batch_size"})
 
 
-def _test(session: Session, key: str, study: Study, short_runs: dict[str, Cell]) -> NetworkStudy:
+def _test(
+    session: Session[Workbench], key: str, study: Study, short_runs: dict[str, Cell]
+) -> NetworkStudy:
     bench, any_trial = session.bench, study.contenders[0].trials[0]
     inputs = bench.inputs(any_trial, bench.splits["test"])
     positives = sum(photo.positive for photo in bench.splits["test"])

@@ -1,59 +1,67 @@
 """Before the search: read the photos, fix the plan, and set up the runner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from gunspot.base.deadline import Deadline
 from gunspot.base.progress import log
 from gunspot.base.workers import Workers
 from gunspot.dataset.load import Dataset, load_dataset
+from gunspot.dataset.photos import Photo
 from gunspot.jobs import records
 from gunspot.jobs.run_folder import RunFolder
 from gunspot.jobs.settings import RunSettings
-from gunspot.jobs.workbench import Workbench
+from gunspot.jobs.workbench import Bench
 from gunspot.runtime.evaluate import SPLIT_FILE
 from gunspot.search.cluster import start_workers
 from gunspot.search.journal import Journal
 from gunspot.search.runner import Runner
 from gunspot.search.space import Space
 
+AnyBench = TypeVar("AnyBench", bound=Bench)
+
 _SET_ASIDE_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Session:
+class Session(Generic[AnyBench]):
     folder: RunFolder
     dataset: Dataset
     workers: Workers
-    bench: Workbench
+    bench: AnyBench
     runner: Runner
     deadline: Deadline
 
 
 def read_photos(root: Path, folder: RunFolder, settings: RunSettings) -> Dataset:
-    """For a resumed run, they must be the planned ones, and they keep their planned splits."""
-    dataset = load_dataset(root, settings.positive, settings.split_seed)
+    return as_planned(load_dataset(root, settings.positive, settings.split_seed), folder)
+
+
+def as_planned(dataset: Dataset, folder: RunFolder) -> Dataset:
+    """For a resumed run, the photos must be the planned ones, and keep their planned splits."""
     _describe(dataset)
     return replace(dataset, photos=folder.planned_splits(dataset.photos))
 
 
 @contextmanager
 def start(
+    make_bench: Callable[[list[Photo], Workers, Deadline], AnyBench],
     folder: RunFolder,
     dataset: Dataset,
     spaces: Sequence[Space],
     seeds: Sequence[int],
     ray: str | None,
     deadline: Deadline | None = None,
-) -> Iterator[Session]:
+) -> Iterator[Session[AnyBench]]:
     deadline = deadline or Deadline()
     with closing(start_workers(ray)) as workers:
-        bench = Workbench(dataset.photos, workers, deadline)
+        bench = make_bench(dataset.photos, workers, deadline)
         # A network that cannot be built must fail before there is a plan, which would bind --out.
         for spec in (spec for space in spaces for spec in space.networks()):
-            _ = bench.network(spec).features
+            bench.check(spec)
         folder.save_plan(dataset.photos)
         records.write_split(folder.path / SPLIT_FILE, dataset.photos)
         journal = Journal(folder.journal, spaces[0].distributions())
@@ -76,5 +84,5 @@ def _describe(dataset: Dataset) -> None:
             "%s: %d photos in %s",
             kind,
             count,
-            ", ".join(records.class_folders(dataset.photos, positive=positive)),
+            ", ".join(records.class_folders(dataset.photos, positive=positive)) or "no folder",
         )

@@ -77,6 +77,9 @@ class RunSettings(Settings):
 
 
 class TuneSettings(RunSettings, Aim):
+    task: Literal["classify", "detect"] = "classify"
+    start_from: str | None = None
+    teacher: str | None = None
     preset: Preset = "default"
     backbone: str | None = None
     strategy: Strategy | None = None

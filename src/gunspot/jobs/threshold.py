@@ -33,7 +33,11 @@ def aim_notices(aim: Aim, photos: Sequence[Photo]) -> Iterator[Notice]:
     # Copies of one photo are one piece of evidence.
     have = len({p.group for p in photos if p.split == "val" and p.positive == positive})
     needed = count_to_support(errors)
-    if have < needed:
+    if not have:
+        yield Notice(
+            text="No validation photo is without a gun, so --max-false-alarms was not used."
+        )
+    elif have < needed:
         asked = wish.format(100 * (1 - errors if positive else errors))
         yield Notice(
             text=f"There are too few photos to support {asked}. That takes {needed:,} different "

@@ -1,23 +1,32 @@
 """`gunspot tune`: from a folder of photos to a measured model."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from gunspot.base.deadline import Deadline, OutOfTime
-from gunspot.base.errors import UsageError
+from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.files import AnyPath
 from gunspot.base.progress import log
+from gunspot.dataset.boxed import load_boxed
 from gunspot.dataset.demo import draw_demo
+from gunspot.dataset.load import Dataset
 from gunspot.jobs.cascade import search_cascade
+from gunspot.jobs.detector.bench import SceneBench
+from gunspot.jobs.detector.finish import finish_detector
+from gunspot.jobs.detector.origin import open_origin, open_teacher
 from gunspot.jobs.finish import Searched, finish
-from gunspot.jobs.presets import DEFAULT_TRIALS, Recipe, tune_recipe, tune_space
-from gunspot.jobs.run_folder import Run, claim
-from gunspot.jobs.session import Session, read_photos, start
+from gunspot.jobs.notices import NO_BOXES
+from gunspot.jobs.presets import DEFAULT_TRIALS, Recipe, detector_space, tune_recipe, tune_space
+from gunspot.jobs.run_folder import Run, RunFolder, claim
+from gunspot.jobs.session import Session, as_planned, read_photos, start
 from gunspot.jobs.settings import Preset, Strategy, TuneSettings, gather
 from gunspot.jobs.threshold import aim_notices
 from gunspot.jobs.winner import Choice, choose
+from gunspot.jobs.workbench import Workbench
 from gunspot.search import paper, strategies
 from gunspot.search.outcomes import Candidate
 from gunspot.search.space import MAX_TRIALS, Space
@@ -26,9 +35,12 @@ _HALVING_TRIALS = 96
 
 
 def tune(
-    photos: AnyPath | None = None,
+    photos: AnyPath | Sequence[AnyPath] | None = None,
     out: AnyPath | None = None,
     *,
+    task: Literal["classify", "detect"] | None = None,
+    start_from: AnyPath | None = None,
+    teacher: AnyPath | None = None,
     demo: bool = False,
     preset: Preset | None = None,
     backbone: str | None = None,
@@ -51,6 +63,9 @@ def tune(
     every argument overrides that file.
     """
     given = {
+        "task": task,
+        "start_from": start_from and os.fspath(start_from),
+        "teacher": teacher and os.fspath(teacher),
         "demo": demo or None,
         "preset": preset,
         "backbone": backbone,
@@ -66,26 +81,78 @@ def tune(
         "space": space,
     }
     settings = gather(TuneSettings, config, given)
-    if out is None or (photos is None) != settings.demo:
+    named = [photos] if isinstance(photos, str | os.PathLike) else photos or []
+    roots = [Path(root) for root in named]
+    if out is None or bool(roots) == settings.demo:
         raise UsageError("Give either PHOTOS or --demo, and a folder for the run with --out.")
-    deadline, recipe = Deadline(settings.time_limit), tune_recipe(settings)
+    job = _tune_detector if settings.task == "detect" else _tune_classifier
+    return job(roots, Path(out), settings, ray, Deadline(settings.time_limit))
+
+
+def _tune_classifier(
+    roots: list[Path], out: Path, settings: TuneSettings, ray: str | None, deadline: Deadline
+) -> Run:
+    if len(roots) > 1 or settings.start_from or settings.teacher:
+        raise UsageError(
+            "Several PHOTOS, --from and --teacher are for --task detect. For a classifier, "
+            "`gunspot data import` merges folders."
+        )
+    recipe = tune_recipe(settings)
     spaces = [recipe.screen, *recipe.experts] if recipe else [tune_space(settings)]
     _check(spaces[0], settings)
 
-    with claim(Path(out), "tune", settings) as folder:
-        root = draw_demo(folder.demo_photos) if photos is None else Path(photos)
+    with claim(out, "tune", settings) as folder:
+        root = draw_demo(folder.demo_photos) if settings.demo else roots[0]
         dataset = read_photos(root, folder, settings)
         if run := folder.finished():
             return run
         for notice in aim_notices(settings, dataset.photos):
             log.warning("%s", notice.text)
-        with start(folder, dataset, spaces, settings.seed_list, ray, deadline) as session:
+        with start(
+            Workbench, folder, dataset, spaces, settings.seed_list, ray, deadline
+        ) as session:
             searched = (
                 _search_preset(session, recipe, "quick" if settings.demo else settings.preset)
                 if recipe
                 else search_space(session, spaces[0], settings)
             )
             return finish(session, searched, settings, synthetic=settings.demo)
+
+
+def _tune_detector(
+    roots: list[Path], out: Path, settings: TuneSettings, ray: str | None, deadline: Deadline
+) -> Run:
+    if settings.demo:
+        raise UsageError("--demo makes a classifier. For a detector, name PHOTOS with boxes.")
+    origin = open_origin(settings.start_from) if settings.start_from else None
+    teacher = open_teacher(settings.teacher) if settings.teacher else None
+    space = detector_space(settings, origin.layout if origin else {})
+    _check(space, settings)
+
+    with claim(out, "tune", settings) as folder:
+        known = origin.splits if origin else {}
+        dataset = as_planned(
+            load_boxed(roots, settings.positive, settings.split_seed, known), folder
+        )
+        if run := folder.finished():
+            return run
+        if not any(photo.boxes for photo in dataset.photos):
+            return _tune_without_boxes(folder, dataset, settings, ray, deadline)
+        bench = partial(SceneBench, origin, teacher)
+        with start(bench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
+            return finish_detector(session, search_space(session, space, settings), settings)
+
+
+def _tune_without_boxes(
+    folder: RunFolder, dataset: Dataset, settings: TuneSettings, ray: str | None, deadline: Deadline
+) -> Run:
+    """A classifier that heeds its strongest cell, whose map then gives a coarse box."""
+    if len({photo.positive for photo in dataset.photos}) < 2:
+        raise GunspotError(f"{dataset.root}: no label file holds a box.")
+    log.warning("%s", NO_BOXES.text)
+    space = tune_space(settings.model_copy(update={"space": {"pooling": "peak"} | settings.space}))
+    with start(Workbench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
+        return finish(session, search_space(session, space, settings), settings, told=[NO_BOXES])
 
 
 def _check(space: Space, settings: TuneSettings) -> None:
@@ -105,12 +172,12 @@ def _check(space: Space, settings: TuneSettings) -> None:
         )
 
 
-def _search_preset(session: Session, recipe: Recipe, preset: str) -> Searched:
+def _search_preset(session: Session[Workbench], recipe: Recipe, preset: str) -> Searched:
     choice, candidates = search_cascade(session, recipe)
     return Searched(f"{preset} preset", recipe.screen, choice, candidates, by_user=False)
 
 
-def search_space(session: Session, space: Space, settings: TuneSettings) -> Searched:
+def search_space(session: Session[Any], space: Space, settings: TuneSettings) -> Searched:
     try:
         candidates, studies = _follow_strategy(session, space, settings)
     except OutOfTime:
@@ -123,7 +190,7 @@ def search_space(session: Session, space: Space, settings: TuneSettings) -> Sear
 
 
 def _follow_strategy(
-    session: Session, space: Space, settings: TuneSettings
+    session: Session[Any], space: Space, settings: TuneSettings
 ) -> tuple[list[Candidate], list[paper.Study]]:
     runner = session.runner
     match settings.strategy:

@@ -3,6 +3,7 @@
 import functools
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,8 +39,8 @@ class Scored:
         return labels_of(self.photos)
 
 
-class Workbench:
-    """It holds the activations of one network at a time, since they can take gigabytes."""
+class Bench(ABC):
+    """Turns a run's photos into what a search trains on."""
 
     def __init__(
         self, photos: Iterable[Photo], workers: Workers, deadline: Deadline | None = None
@@ -47,9 +48,26 @@ class Workbench:
         # In order of content, so that renaming files or folders changes no result.
         ordered = sorted(photos, key=lambda photo: (photo.digest, photo.positive))
         self.splits = {split: [p for p in ordered if p.split == split] for split in SPLITS}
-        self.network = functools.lru_cache(_NETWORKS_HELD)(Network)
         self._workers = workers
         self._deadline = deadline or Deadline()
+
+    @abstractmethod
+    def check(self, spec: NetworkSpec) -> None:
+        """Raise if the network cannot be built."""
+
+    @abstractmethod
+    def problem(self, spec: NetworkSpec) -> Problem:
+        """Training and validation photos only."""
+
+
+class Workbench(Bench):
+    """A classifier's. It holds one network's activations at a time, which can take gigabytes."""
+
+    def __init__(
+        self, photos: Iterable[Photo], workers: Workers, deadline: Deadline | None = None
+    ) -> None:
+        super().__init__(photos, workers, deadline)
+        self.network = functools.lru_cache(_NETWORKS_HELD)(Network)
         self._taught: Mapping[str, float] | None = None
         self._narrowed: dict[NetworkSpec, tuple[list[Photo], list[Photo]]] = {}
         self._problem: dict[NetworkSpec, Problem] = {}
@@ -69,8 +87,10 @@ class Workbench:
         """Whether its scores are on all the validation photos."""
         return not (trial.sample or self.is_narrowed(trial))
 
+    def check(self, spec: NetworkSpec) -> None:
+        _ = self.network(spec).features
+
     def problem(self, spec: NetworkSpec) -> Problem:
-        """Training and validation photos only."""
         if spec not in self._problem:
             self.release()
             network = self.network(spec)

@@ -1,11 +1,18 @@
 """Which files in a folder are photos."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from gunspot.base.errors import GunspotError
-from gunspot.media.images import holds_image
+from gunspot.base.progress import log
+from gunspot.media.images import ImageSource, holds_image
+from gunspot.media.video import VIDEO_SUFFIXES
+
+Sources = ImageSource | Iterable[ImageSource]
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
@@ -26,6 +33,27 @@ def is_clutter(name: str) -> bool:
 def list_images(folder: Path) -> list[Path]:
     """Every file below `folder` that is an image or is named like one, in a fixed order."""
     return [path for path in walk_files(folder) if _is_photo(path)]
+
+
+def is_video(source: ImageSource) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES
+
+
+def expand(sources: Sources, *, videos: bool = False) -> Iterator[ImageSource]:
+    """One by one, with each folder replaced by its photos, and with `videos`, its videos too."""
+    if isinstance(sources, str | os.PathLike) and Path(sources).is_dir():
+        files = walk_files(Path(sources))
+        found = [path for path in files if (videos and is_video(path)) or _is_photo(path)]
+        if not found:
+            log.warning("%s holds no images.", sources)
+        yield from found
+    elif isinstance(sources, np.ndarray) and sources.ndim == 4:
+        yield from sources
+    elif isinstance(sources, str | os.PathLike | bytes | Image.Image | np.ndarray):
+        yield sources
+    else:
+        for source in sources:
+            yield from expand(source, videos=videos)
 
 
 def walk_files(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -24,6 +24,8 @@ class Preprocessing:
 
     def pixels(self, source: ImageSource) -> NDArray[np.uint8]:
         """RGB values of shape (size, size, 3), or `ImageError`."""
-        image = read_image(source, at_least=self.size).image
+        return self.resized(read_image(source, at_least=self.size).image)
+
+    def resized(self, image: Image.Image) -> NDArray[np.uint8]:
         method = Image.Resampling[self.resample.upper()]
         return np.asarray(image.resize((self.size, self.size), method, reducing_gap=3.0))

@@ -10,8 +10,7 @@ from torch.nn import functional
 from gunspot.metrics.calibration import Blend
 from gunspot.models.network import Network
 from gunspot.models.tail import Tail, Weights, to_stored
-
-MAP_SIDE = 32
+from gunspot.runtime.explain import MAP_SIDE
 
 
 class Member(nn.Module):

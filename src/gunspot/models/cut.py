@@ -1,20 +1,20 @@
 """Cut any network in two at a module, by tracing the data flow around it."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from torch import fx, nn
 
 
 class _OpenedTo(fx.Tracer):
-    """Looks inside only those modules that contain the target. All others stay whole."""
+    """Looks inside only those modules that contain a target. All others stay whole."""
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, *targets: str) -> None:
         super().__init__()
-        self._target = target
+        self._targets = targets
 
     def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        return not self._target.startswith(f"{name}.")
+        return not any(target.startswith(f"{name}.") for target in self._targets)
 
 
 class _Called(nn.Module):
@@ -37,17 +37,12 @@ def cut(network: nn.Module, name: str, *, before: bool) -> tuple[nn.Module, nn.M
     graph = _OpenedTo(target).trace(root)
 
     def boundary(graph: fx.Graph) -> fx.Node:
-        calls = [node for node in graph.nodes if node.op == "call_module" and node.target == target]
-        if len(calls) != 1:
-            raise ValueError(f"it does not call a module {name!r} exactly once")
-        return calls[0].all_input_nodes[0] if before else calls[0]
+        return _call(graph, name).all_input_nodes[0] if before else _call(graph, name)
 
     def edited(edit: Callable[[fx.Graph, fx.Node], None]) -> fx.GraphModule:
         part = copy.deepcopy(graph)
         edit(part, boundary(part))
-        for node in reversed(part.nodes):
-            if node.op != "output" and not node.users:
-                part.erase_node(node)
+        _prune(part)
         if sum(node.op == "placeholder" for node in part.nodes) != 1:
             raise ValueError(f"more than one tensor crosses at {name!r}")
         return fx.GraphModule(root, part)
@@ -55,7 +50,29 @@ def cut(network: nn.Module, name: str, *, before: bool) -> tuple[nn.Module, nn.M
     return edited(_end_at), edited(_start_at)
 
 
-def _end_at(graph: fx.Graph, boundary: fx.Node) -> None:
+def taps(network: nn.Module, names: Sequence[str]) -> nn.Module:
+    """`network` as far as the named modules, giving the output of each."""
+    root = _Called(network)
+    graph = _OpenedTo(*(f"network.{name}" for name in names)).trace(root)
+    _end_at(graph, [_call(graph, name) for name in names])
+    _prune(graph)
+    return fx.GraphModule(root, graph)
+
+
+def _call(graph: fx.Graph, name: str) -> fx.Node:
+    calls = graph.find_nodes(op="call_module", target=f"network.{name}")
+    if len(calls) != 1:
+        raise ValueError(f"it does not call a module {name!r} exactly once")
+    return calls[0]
+
+
+def _prune(graph: fx.Graph) -> None:
+    for node in reversed(graph.nodes):
+        if node.op != "output" and not node.users:
+            graph.erase_node(node)
+
+
+def _end_at(graph: fx.Graph, boundary: fx.Node | list[fx.Node]) -> None:
     next(iter(reversed(graph.nodes))).args = (boundary,)
 
 

@@ -11,10 +11,11 @@ from onnx import compose, helper
 
 from gunspot.base.errors import GunspotError
 from gunspot.base.files import write_bytes
-from gunspot.models.classifier import MAP_SIDE, Experts, Screen
+from gunspot.models.classifier import Experts, Screen
 from gunspot.models.graph import to_onnx
 from gunspot.runtime.card import METADATA_KEY, ModelCard
 from gunspot.runtime.engine import INPUT, MAP, OUTPUT
+from gunspot.runtime.explain import MAP_SIDE
 from gunspot.runtime.model import Model
 
 _TOLERANCE = 1e-3
@@ -53,7 +54,8 @@ def export_model(
 
 
 def with_card(graph: onnx.ModelProto, card: str) -> bytes:
-    helper.set_model_props(graph, {METADATA_KEY: card})
+    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    helper.set_model_props(graph, metadata | {METADATA_KEY: card})
     return graph.SerializeToString()
 
 

@@ -24,12 +24,17 @@ def to_onnx(
     more_inputs: Mapping[str, Tensor] | None = None,
     *,
     any_size: bool = False,
+    keep_names: bool = False,
 ) -> bytes:
-    """A graph whose first input is pixels. All inputs and outputs have a row per photo."""
+    """A graph whose first input is pixels. All inputs and outputs have a row per photo.
+
+    With `keep_names`, batch norm is left for the runtime to fold, so the weights can be read back.
+    """
     inputs = {INPUT: blank_pixels(size), **(more_inputs or {})}
     axes = {name: {0: "photos"} for name in (*inputs, *outputs)}
     if any_size:
         axes[INPUT] |= {1: "height", 2: "width"}
+        axes[OUTPUT] |= {1: "rows", 2: "columns"}
     graph = io.BytesIO()
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -41,6 +46,7 @@ def to_onnx(
                 output_names=list(outputs),
                 dynamic_axes=axes,
                 opset_version=OPSET,
+                do_constant_folding=not keep_names,
                 # Tracing takes a second or two. It is paid for the trunk and again for the model.
                 dynamo=False,
             )

@@ -52,13 +52,13 @@ class Network:
 
     def __init__(self, spec: NetworkSpec, seed: int = 0, *, mapped: bool = False) -> None:
         """With `mapped`, it gives its cells too if it has any, even where its head needs none."""
-        backbone = _seeded_backbone(spec, seed)
+        backbone = seeded_backbone(spec, seed)
         self.spec = spec
         self.size, self._mapped = backbone.size, mapped
         self.preprocessing = Preprocessing(spec.read_size or backbone.size, spec.resample)
         by_photo = _cells(spec, backbone) if mapped or spec.pooling == "peak" else None
         if mapped and by_photo is None:
-            backbone = _seeded_backbone(spec, seed)  # The attempt may have left it changed.
+            backbone = seeded_backbone(spec, seed)  # The attempt may have left it changed.
         self.has_cells = by_photo is not None
         self.trunk, self.stages = _divide(spec, backbone)
         self._by_photo = by_photo if self.stages is not None else None
@@ -110,7 +110,7 @@ class Network:
         return tail.to(memory_format=torch.channels_last)
 
 
-def _seeded_backbone(spec: NetworkSpec, seed: int) -> Backbone:
+def seeded_backbone(spec: NetworkSpec, seed: int) -> Backbone:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return build_backbone(spec)

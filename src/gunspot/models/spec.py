@@ -26,6 +26,8 @@ class NetworkSpec(Settings):
     """Scale frozen features to zero mean and about unit deviation on the training photos."""
     sample: Annotated[int, Field(ge=4)] | None = None
     """Train on at most this many photos, and validate on as many."""
+    scenes: Annotated[int, Field(ge=8, le=10**7)] | None = None
+    """For a detector, how many scenes make an epoch. None goes by the number of photos."""
     pretrained: bool = True
     unfrozen: Annotated[int, Field(ge=0)] | str = 0
     """How many of the last stages train, or "all", or the name of the first module that does."""

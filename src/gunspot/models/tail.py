@@ -1,11 +1,11 @@
 """The part of a network that trains: heads, and under a single head perhaps some stages."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-from gunspot.models.head import Heads, PeakHeads
 
 Weights = dict[str, Tensor]
 
@@ -32,13 +32,14 @@ class Standardize(nn.Module):
 class Tail(nn.Module):
     def __init__(
         self,
-        heads: Heads | PeakHeads,
+        heads: Any,
         stages: nn.Module | None = None,
         by_photo: nn.Module | None = None,
         standardize: Standardize | None = None,
         *,
         freeze_norm: bool = False,
     ) -> None:
+        """`heads` are `Heads`, `PeakHeads` or a `DenseHead`."""
         super().__init__()
         self.by_photo, self.standardize = by_photo, standardize
         self.heads = heads
@@ -46,7 +47,7 @@ class Tail(nn.Module):
         self.trials = len(heads.dropout)
         self._frozen = [
             module
-            for module in self.modules()
+            for module in (() if stages is None else stages.modules())
             if freeze_norm and isinstance(module, nn.modules.batchnorm._BatchNorm)
         ]
         for module in self._frozen:
@@ -62,10 +63,8 @@ class Tail(nn.Module):
         """The trunk's output for some photos -> logits (trials, 2, photos)."""
         if self.stages is None:
             return self.heads(self.features(inputs), noise)
-        # bfloat16 has the range of float32, so gradients need no scaling and the rules stay exact.
         # Scores are taken in float32, so that they are those of the exported model.
-        halved = self.training and inputs.is_cuda and _has_bfloat16()
-        with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
+        with half_precision(self.training and inputs.is_cuda):
             return self.heads(self.features(inputs), noise).float()
 
     def features(self, inputs: Tensor) -> Tensor:
@@ -85,7 +84,9 @@ class Tail(nn.Module):
 
     def _views(self, trial: int) -> Weights:
         return {
-            name: value[trial : trial + 1] if name.startswith("heads.") else value
+            name: value[trial : trial + 1]
+            if self.trials > 1 and name.startswith("heads.")
+            else value
             for name, value in self.state_dict().items()
         }
 
@@ -102,5 +103,8 @@ def _stage_input(inputs: Tensor) -> Tensor:
     return inputs.float()
 
 
-def _has_bfloat16() -> bool:
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+def half_precision(wanted: bool) -> AbstractContextManager[Any]:
+    """bfloat16 has the range of float32, so gradients need no scaling and the rules stay exact."""
+    if wanted and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+    return nullcontext()

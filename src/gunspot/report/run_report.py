@@ -60,8 +60,8 @@ def write_report(
         rates=_rates_table(summary),
         members=_members_table(summary),
         operating_points=_operating_table(summary),
-        folders=_folders_table(summary),
-        trials=_trials_table(summary),
+        folders=folders_table(summary),
+        trials=trials_table(summary),
         **_search_figures(summary),
     )
 
@@ -167,7 +167,7 @@ def _operating_table(summary: Summary) -> Table:
     return Table("Recall at fixed false-alarm rates", columns, rows, note)
 
 
-def _folders_table(summary: Summary) -> Table:
+def folders_table(summary: Summary) -> Table:
     rows: list[list[Cell]] = [
         [
             folder,
@@ -191,7 +191,7 @@ def _folders_table(summary: Summary) -> Table:
     return Table("Folders", columns, rows, note)
 
 
-def _trials_table(summary: Summary) -> Table:
+def trials_table(summary: Summary, score: str = "Accuracy %") -> Table:
     winner = summary.winning_trial
     several = (
         len({trial.network for trial in summary.trials}) > 1 and "backbone" not in winner.params
@@ -221,7 +221,7 @@ def _trials_table(summary: Summary) -> Table:
         "Status",
         "Epochs",
         "Best epoch",
-        "Accuracy %",
+        score,
         "Loss",
     ]
     return Table(

@@ -61,7 +61,11 @@ def roc_and_precision(
 
 @as_svg
 def learning_curves(
-    winner: Learning, epoch: int, others: Sequence[Learning] = (), title: str = ""
+    winner: Learning,
+    epoch: int,
+    others: Sequence[Learning] = (),
+    title: str = "",
+    score: str = "accuracy",
 ) -> Figure:
     figure = Figure((10, 3.7))
     loss, accuracy = figure.subplots(1, 2)
@@ -74,7 +78,7 @@ def learning_curves(
     )
     if others:
         _draw_others(accuracy, others, min(winner.val_accuracy), max(winner.val_accuracy))
-    accuracy.set_title("Validation accuracy")
+    accuracy.set_title(f"Validation {score}")
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
     for axes in (loss, accuracy):
         axes.axvline(

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from gunspot.dataset.photos import SetAside
 from gunspot.dataset.shortcuts import Shortcut
+from gunspot.metrics.detection import BoxEvaluation
 from gunspot.metrics.evaluation import Evaluation
 from gunspot.metrics.rates import Rate
 
@@ -111,6 +112,9 @@ class Summary(Record):
     strategy: str
     test: Evaluation
     validation: Evaluation
+    test_boxes: dict[str, BoxEvaluation] = {}
+    validation_boxes: dict[str, BoxEvaluation] = {}
+    """A detector's, for each folder of photos."""
     winner: dict[str, Any]
     """Every setting of the chosen trial."""
     winner_number: int

@@ -1,6 +1,7 @@
 """What rides inside model.onnx, so that the file is complete by itself."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 
 from gunspot.base.errors import GunspotError
@@ -8,7 +9,24 @@ from gunspot.media.preprocess import Preprocessing
 
 METADATA_KEY = "gunspot"
 MODEL_FILE = "model.onnx"
-FORMAT = 1
+FORMAT = 2
+"""A classifier is still written as format 1, so earlier releases can use it."""
+
+
+@dataclass(frozen=True)
+class BoxSettings:
+    threshold: float
+    weight: float = 1.0
+    shift: float = 0.0
+    """These two turn the log-odds of a photo's best box into those of a handgun in it."""
+
+    def photo_score(self, best: float) -> float:
+        return (1 + math.tanh((self.weight * box_odds(best) + self.shift) / 2)) / 2
+
+
+def box_odds(score: float) -> float:
+    score = min(max(score, 0.01), 1 - 1e-6)
+    return math.log(score / (1 - score))
 
 
 @dataclass(frozen=True)
@@ -20,6 +38,12 @@ class ModelCard:
     backbone: str
     synthetic: bool = False
     """Trained on the demo's drawings, and so of no use on photos."""
+    boxes: BoxSettings | None = None
+    """For a detector."""
+
+    @property
+    def box_threshold(self) -> float:
+        return self.threshold if self.boxes is None else self.boxes.threshold
 
     @property
     def class_names(self) -> tuple[str, str]:
@@ -34,9 +58,8 @@ class ModelCard:
         return self.class_names[bool(score >= self.threshold)]
 
     def to_json(self) -> str:
-        return json.dumps(
-            {"format": FORMAT, "task": "classify", "class_names": self.class_names, **asdict(self)}
-        )
+        kind = {"format": 2, "task": "detect"} if self.boxes else {"format": 1, "task": "classify"}
+        return json.dumps({**kind, "class_names": self.class_names, **asdict(self)})
 
     @classmethod
     def from_json(cls, text: str | None, source: object) -> "ModelCard":
@@ -51,6 +74,7 @@ class ModelCard:
                 Preprocessing(**stored["preprocessing"]),
                 stored["backbone"],
                 stored["synthetic"],
+                BoxSettings(**stored["boxes"]) if stored.get("boxes") else None,
             )
         except (ValueError, KeyError, TypeError) as error:
             raise GunspotError(

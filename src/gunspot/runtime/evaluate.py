@@ -11,6 +11,7 @@ import numpy as np
 
 from gunspot.base.errors import GunspotError
 from gunspot.base.progress import log
+from gunspot.media.boxes import Box, label_path
 from gunspot.media.classes import (
     LabelledFile,
     list_labelled,
@@ -19,10 +20,16 @@ from gunspot.media.classes import (
     positive_folders,
     recognise_positive,
 )
+from gunspot.media.frames import WITH_GUN, gun_boxes, has_class_folders, list_frames, sequences
 from gunspot.media.images import read_file
+from gunspot.media.listing import list_images
+from gunspot.metrics.curves import Labels, Scores
+from gunspot.metrics.detection import Boxes, BoxEvaluation, evaluate_boxes
 from gunspot.metrics.evaluation import Evaluation, evaluate_scores
 from gunspot.runtime.card import ModelCard
-from gunspot.runtime.model import ModelSource, Prediction, load
+from gunspot.runtime.detections import Detection
+from gunspot.runtime.model import Model, ModelSource, Prediction, load
+from gunspot.runtime.pyramid import LEAST_SCORE
 
 SPLIT_FILE = "split.csv"
 
@@ -33,35 +40,59 @@ class Measurement(Evaluation):
     seen_in_tuning: int | None
     """How many of the photos the model was trained or chosen on. None away from its run folder."""
     synthetic: bool
+    boxes: BoxEvaluation | None = None
+    """For a detector, where the true boxes are known."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    """Per photo, in its pixels: the true boxes, and all that a detector found."""
+
+    truth: list[Boxes]
+    found: list[Boxes]
+
+    @property
+    def best_scores(self) -> Scores:
+        return np.array([boxes[:, 4].max(initial=0) for boxes in self.found])
+
+    def part(self, indices: Sequence[int]) -> "Examined":
+        return Examined([self.truth[i] for i in indices], [self.found[i] for i in indices])
 
 
 def evaluate(
     photos: str | os.PathLike[str], model: ModelSource = None, *, positive: str | Sequence[str] = ()
 ) -> Measurement:
-    """Score the class folders of `photos`. Where it has a test folder, only that is scored."""
-    loaded = load(model)
-    files, loose = list_labelled(Path(photos))
-    if loose:
-        log.warning(
-            "%d photo(s) lie in no class folder and are left out, such as %s", len(loose), loose[0]
-        )
+    """Score the class folders or the frames of `photos`. Of a test folder, only that is scored."""
+    loaded, root = load(model), Path(photos)
+    files, handguns, are_frames = _labelled(root, positive, loaded.card)
     if tests := [file for file in files if file.given_split == "test"]:
         log.info("Scoring the %d photos of the test folder", len(tests))
         files = tests
-    named = [positive] if isinstance(positive, str) else positive
-    handguns = _handgun_folders({file.folder for file in files}, named, loaded.card)
-    results = list(zip(files, loaded.predict([file.path for file in files]), strict=True))
-    scored = [file for file, result in results if result.error is None]
-    if not scored:
-        raise GunspotError(
-            f"{photos}: no photo can be read. {files[0].name}: {results[0][1].error}."
-        )
+    paths, settings = [file.path for file in files], loaded.card.boxes
+    detections = loaded.detect(paths, threshold=LEAST_SCORE) if settings else []
+    results = (
+        [
+            Prediction(d.path, None, settings.photo_score(d.array[:, 4].max(initial=0)), d.error)
+            for d in detections
+        ]
+        if settings
+        else loaded.predict(paths)
+    )
+    read = [index for index, result in enumerate(results) if result.error is None]
+    if not read:
+        raise GunspotError(f"{photos}: no photo can be read. {files[0].name}: {results[0].error}.")
+    scored = [files[index] for index in read]
+    labels = np.array([file.folder in handguns for file in scored])
     evaluation = evaluate_scores(
-        np.array([file.folder in handguns for file in scored]),
-        np.array([result.score for _, result in results if result.error is None]),
+        labels,
+        np.array([results[index].score for index in read]),
         loaded.card.threshold,
         [file.folder for file in scored],
     )
+    boxes = None
+    if settings:
+        found = [detections[index] for index in read]
+        boxes = _box_results(scored, labels, found, settings.threshold, are_frames)
     seen = _seen_in_tuning(scored, loaded.path.with_name(SPLIT_FILE))
     if seen:
         log.warning(
@@ -69,13 +100,66 @@ def evaluate(
             seen,
             len(scored),
         )
-    unreadable = [result for _, result in results if result.error is not None]
     return Measurement(
         **vars(evaluation),
-        unreadable=unreadable,
+        unreadable=[Prediction(r.path, error=r.error) for r in results if r.error is not None],
         seen_in_tuning=seen,
         synthetic=loaded.card.synthetic,
+        boxes=boxes,
     )
+
+
+def examine(detector: Model, photos: Sequence[Path], boxes: Sequence[Sequence[Box]]) -> Examined:
+    detections = detector.detect(photos, threshold=LEAST_SCORE)
+    if failed := [detection for detection in detections if detection.error]:
+        raise GunspotError(f"{failed[0].path}: {failed[0].error}.")
+    return _examined(detections, boxes)
+
+
+def _examined(detections: Sequence[Detection], boxes: Sequence[Sequence[Box]]) -> Examined:
+    truth = [
+        np.reshape(own, (-1, 4)) * np.array([d.width, d.height] * 2)
+        for d, own in zip(detections, boxes, strict=True)
+    ]
+    return Examined(truth, [detection.array for detection in detections])
+
+
+def _labelled(
+    root: Path, positive: str | Sequence[str], card: ModelCard
+) -> tuple[list[LabelledFile], frozenset[str], bool]:
+    """The photos, the folders of handguns, and whether they are frames with no class folders."""
+    named = [positive] if isinstance(positive, str) else positive
+    classed = named or has_class_folders(root, card.positive_folders)
+    if not classed and any(label_path(path).exists() for path in list_images(root)):
+        return list_frames(root), frozenset([WITH_GUN]), True
+    files, loose = list_labelled(root)
+    if loose:
+        log.warning(
+            "%d photo(s) lie in no class folder and are left out, such as %s", len(loose), loose[0]
+        )
+    return files, _handgun_folders({file.folder for file in files}, named, card), False
+
+
+def _box_results(
+    files: Sequence[LabelledFile],
+    labels: Labels,
+    detections: Sequence[Detection],
+    threshold: float,
+    are_frames: bool,
+) -> BoxEvaluation | None:
+    """Over the photos whose boxes are known: those that have some, and those without a gun."""
+    guns = [file.path for file, positive in zip(files, labels, strict=True) if positive]
+    boxes = dict(zip(guns, gun_boxes(guns), strict=True))
+    known = [index for index, file in enumerate(files) if boxes.get(file.path) != ()]
+    if guns and not any(boxes.values()):
+        return None
+    if len(known) < len(files):
+        log.warning(
+            "%d handgun photo(s) have no box, and are left out of AP.", len(files) - len(known)
+        )
+    seen = _examined([detections[i] for i in known], [boxes.get(files[i].path, ()) for i in known])
+    groups = sequences([files[index].name for index in known]) if are_frames else []
+    return evaluate_boxes(seen.truth, seen.found, threshold, groups if all(groups) else ())
 
 
 def _handgun_folders(

@@ -1,9 +1,13 @@
-"""Load a model file and score photos with it."""
+"""Load a model file, and score or search photos and video with it."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -11,14 +15,19 @@ from PIL import Image
 from gunspot.base.errors import GunspotError, ImageError, UsageError
 from gunspot.base.parallel import core_count, map_ordered
 from gunspot.base.progress import log, track
-from gunspot.media.images import ImageSource, describe
-from gunspot.media.listing import list_images
+from gunspot.media.images import ImageSource, Picture, describe, read_image
+from gunspot.media.listing import Sources, expand, is_video
+from gunspot.media.video import Frame, VideoError, read_frames, sample_frames
+from gunspot.metrics.detection import Boxes
+from gunspot.runtime import pyramid
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
+from gunspot.runtime.detections import Detection, Found
 from gunspot.runtime.engine import MAP, OUTPUT, Engine
-from gunspot.runtime.explain import Evidence
+from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxes
 
-Sources = ImageSource | Iterable[ImageSource]
+Result = TypeVar("Result")
 
+PACKAGED = Path(__file__).with_name("packaged") / MODEL_FILE
 _PHOTOS_PER_CORE = 8
 
 
@@ -36,6 +45,8 @@ class Prediction:
 
 
 class Model:
+    """A classifier or a detector. Either can `predict` and `detect`."""
+
     def __init__(self, graph: bytes, path: Path) -> None:
         self.path = path
         self.graph = graph
@@ -45,7 +56,7 @@ class Model:
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise GunspotError(f"{path}: not an ONNX model, or a damaged one.") from error
         self.card = ModelCard.from_json(engine.metadata.get(METADATA_KEY), path)
-        self.can_explain = MAP in engine.outputs
+        self.can_explain = MAP in engine.outputs or self.card.boxes is not None
 
     def predict(self, sources: Sources, *, explain: bool = False) -> list[Prediction]:
         """Score files, folders, file contents, PIL images or RGB arrays: one, or many in any mix.
@@ -56,29 +67,125 @@ class Model:
 
     def predict_each(self, sources: Sources, *, explain: bool = False) -> Iterator[Prediction]:
         """`predict`, giving each result as soon as it is ready, in order."""
-        if explain and not self.can_explain:
-            raise UsageError(
-                f"{self.path} cannot show where it looked: it holds no map. AlexNet has none, and "
-                "nor has a model made by gunspot 0.1, which can be tuned again to get one."
+        if explain:
+            self._need_map("show where it looked")
+        return self._each(list(expand(sources)), partial(self._predict, explain))
+
+    def detect(
+        self, sources: Sources, *, threshold: float | None = None, every: float | None = None
+    ) -> list[Detection]:
+        """Find handguns in what `predict` takes, and in video files, a result for each frame.
+
+        With `every`, only one frame is searched in each span of that many seconds.
+        """
+        return list(self.detect_each(sources, threshold=threshold, every=every))
+
+    def detect_each(
+        self,
+        sources: Sources,
+        *,
+        threshold: float | None = None,
+        every: float | None = None,
+        keep_images: bool = False,
+    ) -> Iterator[Detection]:
+        """`detect`, giving each result as soon as it is ready, in order."""
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise UsageError(f"The threshold is a score from 0 to 1, not {threshold:g}.")
+        if every is not None and not 0 < every < math.inf:
+            raise UsageError(f"--every is a number of seconds above 0, not {every:g}.")
+        if self.card.boxes is None:
+            self._need_map("draw boxes")
+            log.warning(
+                "This model is a classifier. It gives one coarse box at most, from its map."
             )
-        images, outputs = list(_expand(sources)), [OUTPUT, *[MAP] * explain]
+        least = self.card.box_threshold if threshold is None else threshold
+        return self._detect_all(list(expand(sources, videos=True)), least, every, keep_images)
+
+    def _detect_all(
+        self, sources: list[ImageSource], least: float, every: float | None, keep: bool
+    ) -> Iterator[Detection]:
+        def in_image(engine: Engine, source: ImageSource) -> Detection:
+            try:
+                picture = read_image(source, at_least=self._pixels_wanted)
+            except ImageError as error:
+                return Detection(describe(source), error=error.reason)
+            return detection(engine, describe(source), picture)
+
+        def in_frame(name: str, frame: Frame) -> Detection:
+            picture = Picture(frame.image, frame.image.size)
+            return detection(self._engine(1), name, picture, round(frame.time, 6))
+
+        def detection(
+            engine: Engine, name: str, picture: Picture, time: float | None = None
+        ) -> Detection:
+            scale = np.divide(picture.size, picture.image.size)
+            boxes = self._boxes(engine, picture.image, least) * [*scale, *scale, 1]
+            found = tuple(Found(*box[:4].round(2).tolist(), float(box[4])) for box in boxes)
+            return Detection(
+                name, found, *picture.size, time, None, picture.image if keep else None
+            )
+
+        for videos, run in groupby(sources, is_video):
+            if not videos:
+                yield from self._each(list(run), in_image)
+                continue
+            self._engine(1)
+            for name in map(describe, run):
+                damage: list[str] = []
+                frames = _until_damaged(Path(name), damage)
+                chosen = sample_frames(frames, every) if every else frames
+                yield from map_ordered(partial(in_frame, name), chosen)
+                yield from (Detection(name, error=reason) for reason in damage)
+
+    def _each(
+        self, images: list[ImageSource], work: Callable[[Engine, ImageSource], Result]
+    ) -> Iterator[Result]:
         # A second engine takes as long to start as several photos take to score.
         if len(images) < _PHOTOS_PER_CORE * core_count():
-            return (self._predict(image, self._engine(core_count()), outputs) for image in images)
-        engine = self._engine(1)
-        results = map_ordered(lambda image: self._predict(image, engine, outputs), images)
-        return track(results, "Scoring", len(images))
+            return map(partial(work, self._engine(core_count())), images)
+        return track(map_ordered(partial(work, self._engine(1)), images), "Scoring", len(images))
 
-    def _predict(self, source: ImageSource, engine: Engine, outputs: list[str]) -> Prediction:
+    def _predict(self, explain: bool, engine: Engine, source: ImageSource) -> Prediction:
         try:
-            pixels = self.card.preprocessing.pixels(source)
+            image = read_image(source, at_least=self._pixels_wanted).image
         except ImageError as error:
             return Prediction(describe(source), error=error.reason)
-        probabilities, *evidence = (values[0] for values in engine.run(pixels[None], outputs))
-        score = float(probabilities[1])
+        if self.card.boxes is None:
+            score, evidence = self._classify(engine, image, explain)
+        else:
+            boxes = pyramid.search(engine, image)
+            score = self.card.boxes.photo_score(boxes[:, 4].max(initial=0))
+            evidence = evidence_of_boxes(boxes, image.size) if explain else None
+        return Prediction(describe(source), self.card.label(score), score, None, evidence)
+
+    def _boxes(self, engine: Engine, image: Image.Image, least: float) -> Boxes:
+        if self.card.boxes is not None:
+            return pyramid.search(engine, image, least)
+        score, evidence = self._classify(engine, image, explain=True)
+        assert evidence is not None
+        box = [*box_around_focus(evidence).scaled(*image.size), score]
+        return np.array([box] * (score >= least)).reshape(-1, 5)
+
+    def _classify(
+        self, engine: Engine, image: Image.Image, explain: bool
+    ) -> tuple[float, Evidence | None]:
+        pixels = self.card.preprocessing.resized(image)
+        probabilities, *evidence = engine.run(pixels[None], [OUTPUT, *[MAP] * explain])
+        score = float(probabilities[0, 1])
         if not 0 <= score <= 1:
             raise GunspotError(f"{self.path}: the model is damaged: it gave the score {score}.")
-        return Prediction(describe(source), self.card.label(score), score, None, *evidence)
+        return score, evidence[0][0] if explain else None
+
+    @property
+    def _pixels_wanted(self) -> int:
+        return self.card.preprocessing.size if self.card.boxes is None else pyramid.SHORTEST_READ
+
+    def _need_map(self, purpose: str) -> None:
+        if not self.can_explain:
+            raise UsageError(
+                f"{self.path} cannot {purpose}: it holds no map. AlexNet has none, and nor has a "
+                "model made by gunspot 0.1, which can be tuned again to get one."
+            )
 
     def _engine(self, threads: int) -> Engine:
         if threads not in self._engines:
@@ -89,27 +196,28 @@ class Model:
 ModelSource = Model | str | os.PathLike[str] | None
 
 
-def load(model: ModelSource) -> Model:
-    """Open a run folder or its model.onnx."""
+def load(model: ModelSource = None) -> Model:
+    """Open a run folder or its model.onnx, or with neither, the packaged model."""
     if isinstance(model, Model):
         return model
-    if model is None:
-        raise UsageError(
-            "Name a model with --model RUN. `gunspot tune PHOTOS --out RUN` makes one."
-        )
-    path = Path(model)
-    if not path.exists():
-        raise UsageError(f"{path} does not exist. A model is a run folder or its {MODEL_FILE}.")
-    if path.is_dir():
-        if not (path / MODEL_FILE).exists():
-            raise GunspotError(
-                f"{path} holds no {MODEL_FILE}. If its run was stopped, run it again to resume."
-            )
-        path /= MODEL_FILE
+    path = model_file(model)
     loaded = Model(path.read_bytes(), path)
     if loaded.card.synthetic:
         log.warning("This model learned from synthetic drawings. It is of no use on real photos.")
     return loaded
+
+
+def model_file(model: str | os.PathLike[str] | None) -> Path:
+    if model is None or (os.fspath(model) == "packaged" and not Path(model).exists()):
+        return PACKAGED
+    path = Path(model)
+    if not path.exists():
+        raise UsageError(f"{path} does not exist. A model is a run folder or its {MODEL_FILE}.")
+    if path.is_dir() and not (path / MODEL_FILE).exists():
+        raise GunspotError(
+            f"{path} holds no {MODEL_FILE}. If its run was stopped, run it again to resume."
+        )
+    return path / MODEL_FILE if path.is_dir() else path
 
 
 def predict(
@@ -119,16 +227,9 @@ def predict(
     return load(model).predict(sources, explain=explain)
 
 
-def _expand(sources: Sources) -> Iterator[ImageSource]:
-    if isinstance(sources, str | os.PathLike) and Path(sources).is_dir():
-        images = list_images(Path(sources))
-        if not images:
-            log.warning("%s holds no images.", sources)
-        yield from images
-    elif isinstance(sources, np.ndarray) and sources.ndim == 4:
-        yield from sources
-    elif isinstance(sources, str | os.PathLike | bytes | Image.Image | np.ndarray):
-        yield sources
-    else:
-        for source in sources:
-            yield from _expand(source)
+def _until_damaged(video: Path, damage: list[str]) -> Iterable[Frame]:
+    """An error in mid-stream would lose the frames that are still being searched."""
+    try:
+        yield from read_frames(video)
+    except VideoError as error:
+        damage.append(str(error).removeprefix(f"{video}: ").removesuffix("."))

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
+from gunspot.base.errors import GunspotError
 from gunspot.base.files import write_bytes
 from gunspot.models.tail import Weights
 from gunspot.train.loop import Progress
@@ -19,6 +20,13 @@ _CURVES = TypeAdapter(Curves)
 
 def save_weights(path: Path, weights: Weights, metadata: dict[str, str]) -> None:
     write_bytes(path, save(weights, {"gunspot_format": "1", **metadata}))
+
+
+def load_weights(path: Path) -> Weights:
+    try:
+        return load(path.read_bytes())
+    except SafetensorError as error:
+        raise GunspotError(f"{path}: the file is damaged.") from error
 
 
 class Checkpoints:

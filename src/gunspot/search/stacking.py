@@ -32,7 +32,8 @@ class Problem:
     features: int
     make_tail: MakeTail
     has_stages: bool = False
-    has_cells: bool = False
+    heavy: bool = False
+    """Each example is known to keep all cores busy."""
 
     def tail(self, trials: Sequence[Trial]) -> Tail:
         first = trials[0]
@@ -41,7 +42,7 @@ class Problem:
     @cached_property
     def runs_alone(self) -> bool:
         """Whether a stack should have the whole machine, and not one core of it."""
-        if compute_device().type == "cuda" or self.has_cells:
+        if compute_device().type == "cuda" or self.heavy:
             return True
         if not self.has_stages:
             return False

@@ -15,7 +15,7 @@ from gunspot.models.tail import Tail, Weights
 from gunspot.train.memory import examples_at_once
 from gunspot.train.optimizers import OPTIMIZERS, Optimizer
 from gunspot.train.replay import Replayed, Step
-from gunspot.train.stepper import Stepper
+from gunspot.train.stepper import Stepper, TwoRates
 from gunspot.train.task import Task
 from gunspot.train.trial import Curves, Trial
 
@@ -91,7 +91,7 @@ def train(
 
 
 def _learner(
-    tail: Tail, task: Task, stepper: Stepper, noise: torch.Generator, summed_loss: Tensor
+    tail: Tail, task: Task, stepper: Stepper | TwoRates, noise: torch.Generator, summed_loss: Tensor
 ) -> Step:
     def learn(*parts: Tensor) -> None:
         """One step on a batch, given as inputs, targets, inputs, targets and so on."""
@@ -113,9 +113,18 @@ def _set_up_thread(threads: int) -> None:
     torch.set_flush_denormal(True)
 
 
-def _stepper(stack: Stack, total_steps: int) -> Stepper:
-    factors = stack.tail.heads.factor_gradients()
-    stepper = Stepper(stack.tail.parameters(), stack.trials, total_steps, stack.optimizers, factors)
+def _stepper(stack: Stack, total_steps: int) -> Stepper | TwoRates:
+    tail, first = stack.tail, stack.trials[0]
+    rest = total_steps, stack.optimizers, tail.heads.factor_gradients()
+    stepper: Stepper | TwoRates
+    if tail.stages is None or first.stage_rate == 1:
+        stepper = Stepper(tail.parameters(), stack.trials, *rest)
+    else:
+        slower = first.changed(learning_rate=first.learning_rate * first.stage_rate)
+        stepper = TwoRates(
+            Stepper(tail.heads.parameters(), [first], *rest),
+            Stepper(tail.stages.parameters(), [slower], *rest),
+        )
     for index, progress in enumerate(stack.progress if stack.epoch else ()):
         stack.tail.load_weights(index, progress.last)
         stepper.load_states(index, progress.states)

@@ -118,6 +118,29 @@ class Stepper:
         return _rows(values, len(self._hypers))
 
 
+class TwoRates:
+    """The steppers of a head and of the stages below it, as one."""
+
+    def __init__(self, *steppers: Stepper) -> None:
+        self._steppers = steppers
+
+    def prepare(self, done: int, count: int) -> None:
+        for stepper in self._steppers:
+            stepper.prepare(done, count)
+
+    def step(self) -> None:
+        for stepper in self._steppers:
+            stepper.step()
+
+    def states_of(self, trial: int) -> Weights:
+        states = (stepper.states_of(trial) for stepper in self._steppers)
+        return {f"{i}:{name}": value for i, own in enumerate(states) for name, value in own.items()}
+
+    def load_states(self, trial: int, states: Mapping[str, Tensor]) -> None:
+        for i, stepper in enumerate(self._steppers):
+            stepper.load_states(trial, {k.removeprefix(f"{i}:"): v for k, v in states.items()})
+
+
 class _Joined:
     """Small parameters as one, since a rule costs a GPU a dozen kernels however few its values."""
 

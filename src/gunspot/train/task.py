@@ -147,13 +147,16 @@ def _summed_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
 
 
 def _on_device(inputs: NDArray[Any], labels: NDArray[np.bool_]) -> tuple[Tensor, Tensor, Tensor]:
-    """Inputs, labels and class weights. Inputs stay in main memory if they would crowd the GPU."""
+    """Inputs, labels and class weights."""
+    classes = torch.tensor(labels, dtype=torch.int64, device=compute_device())
+    return near_device(inputs), classes, len(classes) / (2 * classes.bincount(minlength=2))
+
+
+def near_device(inputs: NDArray[Any]) -> Tensor:
+    """On the GPU if there is one, unless they would crowd it."""
     device = compute_device()
-    values = _as_tensor(inputs)
-    if device.type == "cuda" and inputs.nbytes < torch.cuda.mem_get_info()[0] / 2:
-        values = values.to(device)
-    classes = torch.tensor(labels, dtype=torch.int64, device=device)
-    return values, classes, len(classes) / (2 * classes.bincount(minlength=2))
+    fits = device.type == "cuda" and inputs.nbytes < torch.cuda.mem_get_info()[0] / 2
+    return _as_tensor(inputs).to(device if fits else "cpu")
 
 
 def _as_tensor(values: NDArray[Any]) -> Tensor:

@@ -22,6 +22,8 @@ class Trial(Hyper, HeadShape, NetworkSpec):
     batch_size: int = Field(32, ge=2, le=65536)
     epochs: int = Field(10, ge=1, le=10000)
     """The length of the full run, which schedules span. A strategy may stop it early."""
+    stage_rate: float = Field(1.0, gt=0)
+    """What the learning rate is multiplied by in the unfrozen stages."""
     choose_by: Literal["accuracy", "loss"] = "accuracy"
     """What picks the epoch and ranks the trials, on validation data."""
     seed: int = 0

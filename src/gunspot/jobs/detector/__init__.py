@@ -1,0 +1,1 @@
+"""`gunspot tune --task detect`: what it does differently from tuning a classifier."""

@@ -1,0 +1,166 @@
+"""After a detector's search: export it, set its thresholds, score it once, and report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import onnx
+
+from gunspot.base.files import write_bytes
+from gunspot.base.progress import log
+from gunspot.dataset.photos import Photo
+from gunspot.jobs import notices, records
+from gunspot.jobs.detector.bench import SceneBench
+from gunspot.jobs.finish import WEIGHTS_FILE, Searched, measure
+from gunspot.jobs.run_folder import Run, write_json
+from gunspot.jobs.session import Session
+from gunspot.jobs.settings import Aim
+from gunspot.jobs.threshold import aim_notices, choose_threshold
+from gunspot.jobs.workbench import Scored, labels_of
+from gunspot.media.preprocess import Preprocessing
+from gunspot.metrics.calibration import fit_blend
+from gunspot.metrics.curves import threshold_for
+from gunspot.metrics.detection import BoxEvaluation, evaluate_boxes, false_box_scores
+from gunspot.models.dense import detector_tail
+from gunspot.models.detector_file import detector_graph
+from gunspot.models.export import with_card
+from gunspot.models.spec import HeadShape, NetworkSpec
+from gunspot.report.detector_report import write_detector_report
+from gunspot.report.summary import PREDICTIONS_FILE, SUMMARY_FILE, Summary
+from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, BoxSettings, ModelCard, box_odds
+from gunspot.runtime.evaluate import Examined, examine
+from gunspot.runtime.model import Model
+from gunspot.runtime.pyramid import LEAST_SCORE, SCENE_SIDE
+from gunspot.search.checkpoints import save_weights
+from gunspot.search.importance import importance
+
+_EMPTY_PHOTOS_FLAGGED = 0.01
+_FALSE_BOXES_PER_FRAME = 0.05
+_FEWEST_EMPTY = 100
+_CHECKED_SIDE = 2 * SCENE_SIDE
+
+
+def finish_detector(session: Session[SceneBench], searched: Searched, aim: Aim) -> Run:
+    path, history, winner = session.folder.path, session.runner.history, searched.choice.screen
+    val, test = session.bench.splits["val"], session.bench.splits["test"]
+    log.info("Exporting the winner and searching the held-out photos")
+    draft, gap = _export(session, searched)
+    on_val = _examine(draft, val)
+    card = _with_thresholds(draft.card, aim, val, on_val)
+    model = Model(with_card(onnx.load_from_string(draft.graph), card.to_json()), draft.path)
+    write_bytes(model.path, model.graph)
+    on_test = _examine(model, test)
+
+    scored = [_scored(card, *split) for split in ((val, on_val), (test, on_test))]
+    outcomes = records.furthest(history)
+    summary = Summary(
+        command=session.folder.command,
+        synthetic=False,
+        strategy=searched.strategy,
+        test=measure(scored[1], card.threshold),
+        validation=measure(scored[0], card.threshold),
+        test_boxes=_by_source(test, on_test, card.box_threshold),
+        validation_boxes=_by_source(val, on_val, card.box_threshold),
+        winner=winner.trial.model_dump(exclude=set(winner.trial.unused)),
+        winner_number=[outcome.trial.key for outcome in outcomes].index(winner.trial.key),
+        epoch=winner.curves.best_epoch,
+        operating_points=[],
+        small_gun_recall=None,
+        notices=[
+            *notices.detector_notices(session.dataset),
+            *aim_notices(aim, session.dataset.photos),
+            *notices.time_notices(session.deadline),
+            *notices.search_notices(searched.space, winner.trial, history),
+        ],
+        export_gap=gap,
+        data=records.data_summary(session.dataset),
+        settings=session.folder.settings,
+        versions=records.versions(),
+        importance=importance(searched.space, history),
+        cuts=[],
+        spent=records.spent(history),
+        trials=records.trial_rows(outcomes, list(searched.space.axes), lambda _: False),
+    )
+    run = Run(path, summary)
+    records.write_trials(path / "trials.csv", outcomes, summary.trials, summary.winner_number)
+    records.write_predictions(path / PREDICTIONS_FILE, card, scored)
+    write_detector_report(run.report, summary, test, on_test)
+    write_json(path / SUMMARY_FILE, summary)
+    session.runner.keep_only([winner.trial])
+    return run
+
+
+def _export(session: Session[SceneBench], searched: Searched) -> tuple[Model, float]:
+    """The model without its thresholds, and how far it is from PyTorch."""
+    trial, photos = searched.choice.screen.trial, session.dataset.photos
+    weights, shape = session.runner.weights(trial), trial.part(HeadShape)
+    session.bench.release()
+    tail = detector_tail(trial.part(NetworkSpec), shape, trial.seed)
+    tail.load_weights(0, weights)
+    boxed = next(photo for photo in session.bench.splits["val"] if photo.boxes)
+    pixels = Preprocessing(_CHECKED_SIDE).pixels(boxed.path)[None]
+    graph, gap = detector_graph(tail, trial.backbone, shape, pixels)
+    card = ModelCard(
+        records.class_folders(photos, positive=True),
+        records.class_folders(photos, positive=False),
+        0.5,
+        Preprocessing(SCENE_SIDE),
+        trial.backbone,
+        boxes=BoxSettings(LEAST_SCORE),
+    )
+    save_weights(
+        session.folder.path / WEIGHTS_FILE,
+        {f"tail.{name}": value for name, value in weights.items()},
+        {METADATA_KEY: card.to_json(), "trial": trial.model_dump_json()},
+    )
+    return Model(with_card(graph, card.to_json()), session.folder.path / MODEL_FILE), gap
+
+
+def _examine(model: Model, photos: list[Photo]) -> Examined:
+    return examine(model, [photo.path for photo in photos], [photo.boxes for photo in photos])
+
+
+def _with_thresholds(card: ModelCard, aim: Aim, photos: list[Photo], seen: Examined) -> ModelCard:
+    labels, best = labels_of(photos), seen.best_scores
+    if (aim.max_false_alarms and not labels.all()) or aim.min_recall:
+        least = choose_threshold(aim, Scored(photos, best))
+    else:
+        least = max(_usual_thresholds(photos, seen))
+    boxes = BoxSettings(max(least, LEAST_SCORE))
+    if not labels.all():
+        odds = np.array([box_odds(score) for score in best])
+        blend = fit_blend([odds], labels, [1.0], share=labels.mean(), shift=True)
+        boxes = replace(boxes, weight=blend.weights[0], shift=blend.shift)
+    # With a wish, or with nothing to calibrate on, `predict` alarms where `detect` draws a box.
+    as_detect = aim.max_false_alarms or aim.min_recall or labels.all()
+    threshold = boxes.photo_score(boxes.threshold) if as_detect else card.threshold
+    return replace(card, threshold=threshold, boxes=boxes)
+
+
+def _usual_thresholds(photos: list[Photo], seen: Examined) -> list[float]:
+    """One that leaves empty photos alone, and one that keeps false boxes in frames rare."""
+    empty = seen.best_scores[~labels_of(photos)]
+    found = [threshold_for(_EMPTY_PHOTOS_FLAGGED, empty)] if len(empty) else []
+    frames = [i for i, photo in enumerate(photos) if photo.frame or len(empty) < _FEWEST_EMPTY]
+    if frames:
+        part = seen.part(frames)
+        false = np.append(false_box_scores(part.truth, part.found), 0)
+        allowed = min(int(_FALSE_BOXES_PER_FRAME * len(frames)), len(false) - 1)
+        found.append(float(np.nextafter(false[allowed], np.inf)))
+    return found
+
+
+def _scored(card: ModelCard, photos: list[Photo], seen: Examined) -> Scored:
+    assert card.boxes
+    return Scored(photos, np.array([card.boxes.photo_score(best) for best in seen.best_scores]))
+
+
+def _by_source(
+    photos: Sequence[Photo], seen: Examined, threshold: float
+) -> dict[str, BoxEvaluation]:
+    results = {}
+    for source in sorted({photo.source for photo in photos}):
+        own = [index for index, photo in enumerate(photos) if photo.source == source]
+        part, groups = seen.part(own), [photos[index].group for index in own]
+        results[source] = evaluate_boxes(part.truth, part.found, threshold, groups)
+    return results

@@ -1,0 +1,111 @@
+"""Search a picture of any size for guns of any size, with a network that knows one range."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from gunspot.metrics.detection import Boxes, overlaps
+
+Run = Callable[[NDArray[np.uint8]], NDArray[Any]]
+"""Pixels (1, height, width, 3) -> (1, rows, columns, 5): x1, y1, x2, y2 and a score per cell."""
+
+SCENE_SIDE = 128
+"""The network learns on scenes of this side, and sees the whole photo at it too."""
+SIDE_MULTIPLE = 64
+LONGEST_SIDE = 4096
+"""Of the finest level, so a 4K frame keeps every pixel."""
+SHORTEST_READ = 2048
+"""A larger JPEG is decoded at a half or a quarter of its size, if both sides stay this long."""
+LEAST_SCORE = 0.03
+
+_LEVEL_STEP = 3
+_SMALLEST_LEVEL = 200
+_SMALL_PHOTO_SIDE = 256
+_TILE_SIDE = 1152
+_TILE_MARGIN = 64
+_LARGEST_GUN = 110
+_SMALLEST_COARSE_GUN = 20
+_OUT_OF_RANGE = 0.5
+_MOST_CANDIDATES = 1000
+_MOST_BOXES = 100
+_SAME_OBJECT = 0.3
+_VOTES = 0.5
+_A_PART = 0.8
+
+
+def search(run: Run, image: Image.Image, least: float = LEAST_SCORE) -> Boxes:
+    """Boxes with a score of `least` or more in the pixels of `image`, the surest first."""
+    sizes, found = _levels(*image.size), []
+    level = image
+    for number, size in enumerate(sizes):
+        level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=3.0)
+        boxes = search_level(run, np.asarray(level))
+        # Each level is trusted most for the sizes that no other level sees better.
+        side = (boxes[:, 2:4] - boxes[:, :2]).max(1)
+        too_large = (side > _LARGEST_GUN) & (number < len(sizes) - 1)
+        boxes[too_large | ((side < _SMALLEST_COARSE_GUN) & (number > 0)), 4] *= _OUT_OF_RANGE
+        boxes[:, :4] *= np.tile(np.divide(image.size, size), 2)
+        found.append(boxes)
+    merged = merge(np.concatenate(found), least)
+    merged[:, :4] = merged[:, :4].clip(0, np.tile(image.size, 2))
+    return merged[(merged[:, 2:4] > merged[:, :2]).all(1)]
+
+
+def search_level(run: Run, pixels: NDArray[np.uint8]) -> Boxes:
+    """Every cell's box, at the scale of `pixels`. Each cell speaks from one tile only."""
+    found = []
+    for top, bottom, own_rows in _tiles(pixels.shape[0]):
+        for left, right, own_columns in _tiles(pixels.shape[1]):
+            tile = pixels[top:bottom, left:right]
+            missing = [(0, -side % SIDE_MULTIPLE) for side in tile.shape[:2]]
+            tile = np.pad(tile, [*missing, (0, 0)], "edge")
+            cells = run(tile[None])[0]
+            stride = len(tile) // len(cells)
+            rows, columns = (
+                slice(start // stride, math.ceil(end / stride))
+                for start, end in (own_rows, own_columns)
+            )
+            own = cells[rows, columns]
+            found.append(own[own[..., 4] >= LEAST_SCORE] + np.array([left, top, left, top, 0], "f"))
+    return np.concatenate(found)
+
+
+def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:
+    """One box per object: the surest, moved to the mean of those that agree with it."""
+    candidates = candidates[np.argsort(-candidates[:, 4], kind="stable")[:_MOST_CANDIDATES]]
+    free, merged = candidates[:, 4] >= least, []
+    while free.any() and len(merged) < _MOST_BOXES:
+        index = int(free.argmax())
+        (joint,), (inside,) = overlaps(candidates[index : index + 1], candidates)
+        votes = (joint > _VOTES) * candidates[:, 4] ** 2
+        votes[index] = candidates[index, 4] ** 2
+        merged.append([*(votes @ candidates[:, :4] / votes.sum()), candidates[index, 4]])
+        # A finer level also takes the grip or the muzzle of a large gun for a small one.
+        free &= (joint <= _SAME_OBJECT) & (inside <= _A_PART)
+        free[index] = False
+    return np.array(merged, float).reshape(-1, 5)
+
+
+def _levels(width: int, height: int) -> list[tuple[int, int]]:
+    longest = max(width, height)
+    side: float = min(max(longest, _SMALL_PHOTO_SIDE), LONGEST_SIDE)
+    sizes = []
+    while side >= _SMALLEST_LEVEL:
+        sizes.append(
+            (max(1, round(width * side / longest)), max(1, round(height * side / longest)))
+        )
+        side /= _LEVEL_STEP
+    return [*sizes, (SCENE_SIDE, SCENE_SIDE)]
+
+
+def _tiles(length: int) -> Iterator[tuple[int, int, tuple[int, int]]]:
+    """Along one axis: each tile's start and end, and within it, the span that is its own."""
+    count = math.ceil(length / _TILE_SIDE)
+    step = math.ceil(length / count / SIDE_MULTIPLE) * SIDE_MULTIPLE
+    for own in range(0, length, step):
+        start, own_end = max(0, own - _TILE_MARGIN), min(length, own + step)
+        yield start, min(length, own_end + _TILE_MARGIN), (own - start, own_end - start)

@@ -1,0 +1,132 @@
+import shutil
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import torch
+from detector_samples import TINY_DETECTOR, frame, write_frames
+from safetensors.torch import load_file
+from samples import QUICK, results, rows
+
+import gunspot
+from gunspot import GunspotError, UsageError
+from gunspot.models.dense import Detector, detector_tail
+from gunspot.models.detector_file import detector_graph, load_detector
+from gunspot.models.spec import HeadShape, NetworkSpec
+
+BRIEF = TINY_DETECTOR | {"scenes": 16, "epochs": 1}
+
+
+def tune(photos, out, space=BRIEF, **options):
+    return gunspot.tune(photos, out, task="detect", space=space, **options)
+
+
+def test_it_learns_from_frames_and_keeps_each_sequence_in_one_split(detector):
+    (result,) = detector.summary.test_boxes.values()
+    assert result.ap50 > 0.7
+    splits = defaultdict(set)
+    for row in rows(detector.folder / "split.csv"):
+        splits[row["path"].partition("/")[0]].add(row["split"])
+    assert sorted(map(len, splits.values())) == [1] * 7
+    assert set.union(*splits.values()) == {"train", "val", "test"}
+
+
+def test_evaluate_agrees_with_the_run(detector, frames, tmp_path):
+    (tested,) = {
+        row["path"].partition("/")[0]
+        for row in rows(detector.folder / "split.csv")
+        if row["split"] == "test"
+    }
+    measured = gunspot.evaluate(frames / tested, detector)
+    assert measured.boxes.ap50 == pytest.approx(detector.summary.test_boxes["frames"].ap50)
+    assert (measured.tp, measured.fp) == (detector.summary.test.tp, detector.summary.test.fp)
+
+
+def test_the_report_shows_boxes(detector, page):
+    page.set_viewport_size({"width": 380, "height": 800})
+    page.goto(detector.report.as_uri())
+    assert page.get_by_alt_text("Recall against false").evaluate("image => image.naturalWidth") > 0
+    assert page.locator(".gallery img").count() >= 4
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_going_on_from_a_detector_keeps_its_weights_and_its_split(detector, frames, tmp_path):
+    more = write_frames(tmp_path / "more", 3, first=100)
+    still = BRIEF | {"learning_rate": 1e-9}
+    run = tune([more, frames], tmp_path / "run", still, start_from=detector, teacher=detector)
+    before, after = (
+        {row["sha256"]: row["split"] for row in rows(r.folder / "split.csv")}
+        for r in (detector, run)
+    )
+    assert before.items() < after.items()
+    assert set(run.summary.test_boxes) == {"frames", "more"}
+    old, new = (load_file(r.folder / "weights.safetensors") for r in (detector, run))
+    torch.testing.assert_close(
+        new["tail.heads.out.weight"], old["tail.heads.out.weight"], rtol=1e-3, atol=1e-4
+    )
+    with pytest.raises(UsageError, match="--from fixes width at 16"):
+        tune(frames, tmp_path / "wide", BRIEF | {"width": 32}, start_from=detector)
+
+
+def test_starting_from_a_classifier_takes_its_trained_backbone(labelled_photos, frames, tmp_path):
+    space = QUICK | {"backbone": "tiny_pyramid", "unfrozen": 2, "optimizer": "adam", "epochs": 2}
+    gunspot.tune(labelled_photos, tmp_path / "a", space=space)
+    tune(frames, tmp_path / "b", BRIEF | {"learning_rate": 1e-9}, start_from=tmp_path / "a")
+    old, new = (load_file(tmp_path / name / "weights.safetensors") for name in "ab")
+    torch.testing.assert_close(
+        new["tail.stages.1.network.3.0.weight"], old["tail.stages.network.3.0.weight"]
+    )
+
+
+def test_a_stopped_run_resumes_to_the_same_result(frames, tmp_path, monkeypatch):
+    space = BRIEF | {"epochs": 2}
+    tune(frames, tmp_path / "straight", space)
+    monkeypatch.setattr("gunspot.search.runner.SECONDS_BETWEEN_CHECKPOINTS", 0)
+    tune(frames, tmp_path / "in parts", space)
+    assert results(tmp_path / "in parts") == results(tmp_path / "straight")
+
+
+def test_changed_boxes_are_other_data(detector, frames, tmp_path):
+    for source in (frames, detector.folder):
+        shutil.copytree(source, tmp_path / source.name)
+    (tmp_path / "frames/take 0/frame_0.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    with pytest.raises(UsageError, match="other photos"):
+        tune(tmp_path / "frames", tmp_path / detector.folder.name, TINY_DETECTOR)
+
+
+def test_with_no_boxes_it_says_so_and_gives_coarse_ones(labelled_photos, tmp_path):
+    space = {"backbone": "small", "learning_rate": 0.03, "weight_decay": 0}
+    run = tune(labelled_photos, tmp_path, space)
+    assert "No photo has a box" in run.summary.notices[0].text
+    (found,), (none,) = (
+        gunspot.detect(labelled_photos / name / "000.png", run)
+        for name in ("handgun", "no_handgun")
+    )
+    assert (len(found.boxes), none.boxes) == (1, ())
+
+
+def test_label_files_with_several_classes_are_refused(tmp_path):
+    write_frames(tmp_path / "frames")
+    (tmp_path / "frames/take 3/frame_1.txt").write_text("1 0.5 0.5 0.2 0.2\n")
+    with pytest.raises(GunspotError, match=r"frame_1\.txt.*class 1"):
+        tune(tmp_path / "frames", tmp_path / "run")
+
+
+def test_a_transformer_cannot_carry_a_detector(frames, tmp_path):
+    with pytest.raises(UsageError, match="cannot carry a detector"):
+        tune(frames, tmp_path / "run", BRIEF | {"backbone": "test_vit", "pretrained": False})
+
+
+def test_the_file_gives_its_weights_back_and_sees_a_scene_as_training_did(tmp_path):
+    spec, shape = NetworkSpec(backbone="test_efficientnet", pretrained=False), HeadShape(width=8)
+    pixels = np.array(frame(0, (9, 9, 40, 30), (128, 128)))[None]
+    tail = detector_tail(spec, shape, 3)
+    tail.train()(torch.tensor(pixels))  # Moves batch norm off its start.
+    expected = Detector(tail)(torch.tensor(pixels))
+    graph, _ = detector_graph(tail, spec.backbone, shape, pixels)
+    assert "AveragePool" in {node.op_type for node in graph.graph.node}
+    (tmp_path / "model.onnx").write_bytes(graph.SerializeToString())
+    for again in (tail, load_detector(tmp_path / "model.onnx")):
+        torch.testing.assert_close(
+            Detector(again)(torch.tensor(pixels)), expected, rtol=0, atol=0.01
+        )
