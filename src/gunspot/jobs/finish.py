@@ -23,6 +23,7 @@ from gunspot.metrics.evaluation import Evaluation, evaluate_scores
 from gunspot.metrics.rates import Rate
 from gunspot.models.export import export_model
 from gunspot.models.spec import NetworkSpec
+from gunspot.models.tail import to_stored
 from gunspot.report.run_report import write_report
 from gunspot.report.summary import (
     PREDICTIONS_FILE,
@@ -165,11 +166,10 @@ def _export(
         [val.photos[i].path for i in unsure],
         val.scores[unsure],
     )
-    weights = screen.member.weights() | {
-        f"experts.{number}.{name}": value
-        for number, member in enumerate(experts.members if experts else ())
-        for name, value in member.weights().items()
-    }
+    weights = screen.member.weights()
+    if experts:
+        stored = experts.members.state_dict(prefix="experts.")
+        weights |= {name: to_stored(value) for name, value in stored.items()}
     metadata = {
         METADATA_KEY: card.to_json(),
         "trial": trials[0].model_dump_json(),

@@ -10,7 +10,7 @@ from gunspot.base.errors import GunspotError
 from gunspot.dataset.photos import Photo
 from gunspot.jobs.workbench import Scored, Workbench, as_scored, labels_of
 from gunspot.metrics.calibration import fit_blend
-from gunspot.metrics.curves import Scores
+from gunspot.metrics.curves import Labels, Scores
 from gunspot.models.classifier import Experts, Member, Screen
 from gunspot.models.network import Network
 from gunspot.models.spec import NetworkSpec
@@ -86,7 +86,7 @@ class Winner:
         asked = Experts(experts, self._blend, self.choice.margin) if experts else None
         return Screen(screen, self._calibration), asked
 
-    def _opinions(self, photos: list[Photo]) -> tuple[Scores, Scores, list[Scores]]:
+    def _opinions(self, photos: list[Photo]) -> tuple[Scores, Labels, list[Scores]]:
         """The screen's log-odds, where it is unsure, and every member's log-odds there."""
         screen, *experts = zip((o.trial for o in self.choice.members), self._weights, strict=True)
         odds = self._bench.odds(*screen, photos)
@@ -95,7 +95,7 @@ class Winner:
         return odds, unsure, [odds[unsure], *(self._bench.odds(*e, hard) for e in experts)]
 
     def _scored(
-        self, photos: list[Photo], odds: Scores, unsure: Scores, opinions: list[Scores]
+        self, photos: list[Photo], odds: Scores, unsure: Labels, opinions: list[Scores]
     ) -> Scored:
         final = self._calibration([odds])
         final[unsure] = self._blend(opinions)

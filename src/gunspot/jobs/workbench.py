@@ -22,7 +22,7 @@ from gunspot.models.network import Network
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.models.tail import Tail, Weights
 from gunspot.search.stacking import Problem
-from gunspot.train.task import Classification, Distillation, handgun_odds, standardized_by
+from gunspot.train.task import Classification, Distillation, MakeTail, handgun_odds, standardized_by
 from gunspot.train.trial import Trial
 
 _NETWORKS_HELD = 4
@@ -98,7 +98,7 @@ class Workbench(Bench):
                 _sample(self.splits[split], spec.sample) for split in ("train", "val")
             )
             task = self._task(network, train, val)
-            make_tail = network.tail
+            make_tail: MakeTail = network.tail
             if spec.standardize:
                 make_tail = standardized_by(task.train_inputs, network.tail)
             self._problem[spec] = Problem(

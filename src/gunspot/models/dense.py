@@ -1,6 +1,7 @@
 """A detector: three scales of a backbone, merged into one map with a box and a score per cell."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -134,10 +135,12 @@ def keep_excitation_local(tail: Tail) -> None:
     This makes it average about a scene's worth around each place. On a scene it changes nothing.
     """
     sides: dict[str, int] = {}
+
+    def note(name: str, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        sides[name] = inputs[0].shape[2]
+
     hooks = [
-        module.register_forward_pre_hook(
-            lambda _, x, name=name: sides.update({name: x[0].shape[2]})
-        )  # type: ignore[misc]
+        module.register_forward_pre_hook(partial(note, name))
         for name, module in tail.named_modules()
         if type(module).__name__ == "SqueezeExcite" and hasattr(module, "conv_expand")
     ]

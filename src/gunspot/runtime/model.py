@@ -120,7 +120,8 @@ class Model:
         ) -> Detection:
             scale = np.divide(picture.size, picture.image.size)
             boxes = self._boxes(engine, picture.image, least) * [*scale, *scale, 1]
-            found = tuple(Found(*box[:4].round(2).tolist(), float(box[4])) for box in boxes)
+            boxes[:, :4] = boxes[:, :4].round(2)
+            found = tuple(Found(*box) for box in boxes.tolist())
             return Detection(
                 name, found, *picture.size, time, None, picture.image if keep else None
             )

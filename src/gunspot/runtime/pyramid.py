@@ -77,7 +77,8 @@ def search_level(run: Run, pixels: NDArray[np.uint8]) -> Boxes:
 def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:
     """One box per object: the surest, moved to the mean of those that agree with it."""
     candidates = candidates[np.argsort(-candidates[:, 4], kind="stable")[:_MOST_CANDIDATES]]
-    free, merged = candidates[:, 4] >= least, []
+    free = candidates[:, 4] >= least
+    merged: list[list[float]] = []
     while free.any() and len(merged) < _MOST_BOXES:
         index = int(free.argmax())
         (joint,), (inside,) = overlaps(candidates[index : index + 1], candidates)

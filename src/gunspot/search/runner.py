@@ -83,9 +83,9 @@ class Runner:
                 self._train_on(spec, members, goal, hold, title)
         finally:
             found = [self._journal.find(trial, goal(trial)) for trial in new.values()]
-            for outcome in (*filter(None, found), *self._cut_short):
-                self._reached[outcome.trial.key].append(outcome)
-                self.history.append(outcome)
+            for reached in (*filter(None, found), *self._cut_short):
+                self._reached[reached.trial.key].append(reached)
+                self.history.append(reached)
             self._cut_short = []
         return [outcome for trial in trials if (outcome := self._answered(trial, goal(trial)))]
 

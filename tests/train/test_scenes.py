@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+from gunspot.dataset.photos import Photo
+from gunspot.media.boxes import Box
+from gunspot.train.scenes import compose
+from gunspot.train.scenes.bank import Kind, fill_bank
+
+
+def photo(folder, size, box, background, **fields):
+    image, path = Image.new("RGB", size, background), folder / f"{size}{box}{background}.png"
+    if box:
+        ImageDraw.Draw(image).ellipse(box, "red")
+    image.save(path)
+    boxes = (Box(*box).scaled(1 / size[0], 1 / size[1]),) if box else ()
+    return Photo(path, path.name, "0" * 64, "", bool(box), 0, "train", boxes, **fields)
+
+
+@pytest.mark.parametrize(
+    ("size", "box", "frame"),
+    [((256, 256), (60, 90, 130, 130), False), ((1920, 1080), (1800, 40, 1840, 70), True)],
+)
+def test_boxes_follow_their_guns_through_every_warp(tmp_path, monkeypatch, size, box, frame):
+    monkeypatch.setattr(compose, "film", lambda images, *_: images.clamp(0, 1))
+    monkeypatch.setattr(compose.Composer, "_as_a_room", lambda self, images, dice: images)
+    photos = [photo(tmp_path, size, own, "navy", frame=frame) for own in (box, None)]
+    bank = fill_bank(photos, "")
+    composer = compose.Composer(bank, torch.from_numpy(bank.sheets), torch.device("cpu"))
+    pixels, boxes = composer.scenes(60, torch.Generator().manual_seed(0))
+    fills = []
+    for red, own in zip(pixels[..., 0].numpy() > 80, boxes.numpy(), strict=True):
+        unexplained = red.copy()
+        for x1, y1, x2, y2, state in own[own[:, 4] != compose.ABSENT].round().astype(int):
+            unexplained[max(0, y1 - 2) : y2 + 2, max(0, x1 - 2) : x2 + 2] = False
+            fills += [red[y1:y2, x1:x2].mean()] if state == compose.VISIBLE else []
+        assert unexplained.mean() < 0.03
+    assert len(fills) > 40
+    assert 0.6 < np.median(fills) < 0.85  # An ellipse fills 79% of its box, and less when turned.
+
+
+def test_a_catalogue_gun_is_cut_out_and_put_in_a_hand(tmp_path):
+    bank = fill_bank([photo(tmp_path, (256, 256), (15, 50, 240, 200), "white")], "")
+    assert set(bank.kinds) == {
+        Kind.CLOSE_UP,
+        Kind.CLOSE_UP_CUT_OUT,
+        Kind.DRAWN_ARMED,
+        Kind.DRAWN_UNARMED,
+    }
+    (cut,) = bank.sheets[bank.kinds == Kind.CLOSE_UP_CUT_OUT]
+    assert (cut[5, 5, 3], cut[128, 128, 3]) == (0, 255)
+    (unarmed,) = bank.sheets[bank.kinds == Kind.DRAWN_UNARMED]
+    assert (bank.sheets[bank.kinds == Kind.DRAWN_ARMED][:, :, :256, 3] > 0).sum((1, 2)).min() > 0
+    assert bank.counts[bank.kinds == Kind.DRAWN_UNARMED] == 0
+    assert unarmed[130, 128, 3] == 255
