@@ -82,6 +82,7 @@ for entrant in arguments.entrants:
 for name, result in results.items():
     seconds, accuracy = result["points"][-1]
     print(
-        f"{name}: {accuracy:.2%} in {seconds:.0f} s, {result['gigabytes']:.2f} GB; {result['hardware']}"
+        f"{name}: {accuracy:.2%} in {seconds:.0f} s, {result['gigabytes']:.2f} GB;",
+        result["hardware"],
     )
 (arguments.out / "presets.svg").write_text(plot(results))

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gunspot.train.optimizers import Optimizer as Optimizer
     from gunspot.train.optimizers import register_optimizer as register_optimizer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
