@@ -130,3 +130,9 @@ def test_the_file_gives_its_weights_back_and_sees_a_scene_as_training_did(tmp_pa
         torch.testing.assert_close(
             Detector(again)(torch.tensor(pixels)), expected, rtol=0, atol=0.01
         )
+
+
+def test_a_time_limit_shortens_the_schedule_and_does_not_cut_it_off(frames, tmp_path):
+    summary = tune(frames, tmp_path, TINY_DETECTOR | {"epochs": 10_000}, time_limit=0.01).summary
+    assert (summary.winner["epochs"], summary.winner["scenes"]) == (3, 8)
+    assert any("time limit" in notice.text for notice in summary.notices)

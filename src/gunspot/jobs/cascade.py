@@ -78,7 +78,7 @@ def _size(session: Session[Workbench], recipe: Recipe) -> Sizing:
     if math.isinf(session.deadline.left):
         return Sizing(experts=len(recipe.experts), share=photos / total)
 
-    sizing, pace = Sizing(experts=0, share=0), 0.0
+    sizing, pace = Sizing(), 0.0
     for count, space in enumerate(recipe.experts, 1):
         if session.deadline.left > count * _SECONDS_TO_TRAIN:
             pace += trunk_pace(session, space.networks()[0])[0]

@@ -27,10 +27,13 @@ _DEMO_FOLDER = "demo-photos"
 
 
 class Sizing(BaseModel):
-    """How much of a preset's cascade the machine and the time allowed."""
+    """How much the machine and the time allowed."""
 
-    experts: int
-    share: float
+    experts: int = 0
+    share: float = 0.0
+    """Of the photos, which go on to a cascade's experts."""
+    shorter: dict[str, int] = {}
+    """A detector's `epochs` and `scenes`, where they were cut."""
 
 
 class Plan(BaseModel):

@@ -18,6 +18,7 @@ from gunspot.jobs.cascade import search_cascade
 from gunspot.jobs.detector.bench import SceneBench
 from gunspot.jobs.detector.finish import finish_detector
 from gunspot.jobs.detector.origin import open_origin, open_teacher
+from gunspot.jobs.detector.pacing import paced
 from gunspot.jobs.finish import Searched, finish
 from gunspot.jobs.notices import NO_BOXES
 from gunspot.jobs.presets import DEFAULT_TRIALS, Recipe, detector_space, tune_recipe, tune_space
@@ -140,7 +141,8 @@ def _tune_detector(
             return _tune_without_boxes(folder, dataset, settings, ray, deadline)
         bench = partial(SceneBench, origin, teacher)
         with start(bench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
-            return finish_detector(session, search_space(session, space, settings), settings)
+            searched = search_space(session, paced(session, space), settings)
+            return finish_detector(session, searched, settings)
 
 
 def _tune_without_boxes(
