@@ -49,7 +49,7 @@ _PEAK: Table = HEAD | {
     "layers": 1,
     "width": 32,
     "batch_size": 32,
-    "learning_rate": [0.001, 0.0003],
+    "learning_rate": [0.004, 0.002],
     "weight_decay": 1,
     "epochs": 8,
 }
@@ -100,7 +100,13 @@ def _recipe(read_size: int, experts: list[Table], *sizes: Any) -> Recipe:
 
 RECIPES: dict[Preset, Recipe] = {
     "quick": _recipe(224, [HEAD | {"backbone": EFFICIENTNET, "size": 224}], 150, 0.05, 4000),
-    "default": _recipe(336, [_PEAK | {"backbone": DINO, "size": 336}], 750, 0.15, 3000),
+    "default": _recipe(
+        336,
+        [_PEAK | {"backbone": DINO, "size": 336}, HEAD | {"backbone": EFFICIENTNET, "size": 224}],
+        850,
+        0.15,
+        3000,
+    ),
     "best": _recipe(
         448,
         [

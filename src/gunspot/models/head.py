@@ -107,14 +107,11 @@ class PeakHeads(nn.Module):
         super().__init__()
         self.cell = Heads(features, shape, dropout, seed)
         self.whole = Heads(2 * features, HeadShape(layers=0), dropout, seed)
-        self.whole.silence()
+        self.whole.silence()  # Not the cells' head, which learns far worse from zero.
 
     @property
     def dropout(self) -> Tensor:
         return self.cell.dropout
-
-    def silence(self) -> None:
-        self.cell.silence()
 
     def factor_gradients(self) -> dict[Tensor, Factors]:
         return {}  # With hundreds of cells a photo, the factors would outweigh the gradient.

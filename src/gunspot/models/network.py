@@ -96,7 +96,7 @@ class Network:
         kind = PeakHeads if self.spec.pooling == "peak" else Heads
         heads = kind(self.features, shape, dropout, seed)
         standardize = Standardize(self.features) if self.spec.standardize else None
-        if standardize:
+        if standardize and isinstance(heads, Heads):
             heads.silence()
         if self.stages is None:
             return Tail(heads, standardize=standardize)
