@@ -41,7 +41,7 @@ def search_cascade(session: Session[Workbench], recipe: Recipe) -> tuple[Choice,
         return Choice(screen), candidates
 
     bench, weights = session.bench, session.runner.weights(screen.trial)
-    train, val = bench.splits["train"], bench.splits["val"]
+    train, val = bench.photos_for(screen.trial.part(NetworkSpec))[0], bench.splits["val"]
     train_doubt, val_doubt = (np.abs(bench.odds(screen.trial, weights, p)) for p in (train, val))
     # The screen is too sure of its own training photos, so they go by rank and not by margin.
     count = min(math.ceil(sizing.share * len(train)), recipe.most_trained)
@@ -72,7 +72,9 @@ def _search(session: Session[Workbench], space: Space) -> list[Candidate]:
 
 def _size(session: Session[Workbench], recipe: Recipe) -> Sizing:
     """How many experts, on what share of the photos, suit this machine and the time left."""
-    total = len(session.dataset.photos)
+    bench = session.bench
+    trained = bench.photos_for(recipe.screen.networks()[0])[0]
+    total = len(trained) + len(bench.splits["val"]) + len(bench.splits["test"])
     cores = math.inf if compute_device().type == "cuda" else session.workers.slots
     photos = min(total, max(recipe.least_share * total, recipe.photos_per_core * cores))
     if math.isinf(session.deadline.left):

@@ -92,31 +92,41 @@ _STRATEGY_SPACES: dict[str, Table] = {
 }
 
 
-def _recipe(read_size: int, experts: list[Table], *sizes: Any) -> Recipe:
-    tables = [HEAD | {"backbone": MOBILENET}, *experts]
-    screen, *others = (Space.parse(table | {"read_size": read_size}) for table in tables)
-    return Recipe(screen, tuple(others), *sizes)
+def _recipe(read_size: int, *tables: Table, **sizes: Any) -> Recipe:
+    screen, *experts = (Space.parse(table | {"read_size": read_size}) for table in tables)
+    return Recipe(screen, tuple(experts), **sizes)
 
 
+_SCREEN = HEAD | {"backbone": MOBILENET}
+_LIGHT_EXPERT = HEAD | {"backbone": EFFICIENTNET, "size": 224}
 RECIPES: dict[Preset, Recipe] = {
-    "quick": _recipe(224, [HEAD | {"backbone": EFFICIENTNET, "size": 224}], 150, 0.05, 4000),
+    "quick": _recipe(
+        224,
+        # A second spent on the expert gains more than one spent on the screen's training.
+        _SCREEN | {"sample": 1500},
+        _LIGHT_EXPERT,
+        photos_per_core=140,
+        least_share=0.08,
+        most_trained=4000,
+    ),
     "default": _recipe(
         336,
-        [_PEAK | {"backbone": DINO, "size": 336}, HEAD | {"backbone": EFFICIENTNET, "size": 224}],
-        850,
-        0.15,
-        3000,
+        _SCREEN,
+        _PEAK | {"backbone": DINO, "size": 336},
+        _LIGHT_EXPERT,
+        photos_per_core=850,
+        least_share=0.15,
+        most_trained=3000,
     ),
     "best": _recipe(
         448,
-        [
-            _PEAK | {"backbone": DINO, "size": 448},
-            _PEAK | {"backbone": EFFICIENTNET, "size": 320},
-            _PEAK | {"backbone": CONVNEXT, "size": 288},
-        ],
-        1500,
-        0.3,
-        4000,
+        _SCREEN,
+        _PEAK | {"backbone": DINO, "size": 448},
+        _PEAK | {"backbone": EFFICIENTNET, "size": 320},
+        _PEAK | {"backbone": CONVNEXT, "size": 288},
+        photos_per_core=1700,
+        least_share=0.3,
+        most_trained=3000,
     ),
 }
 

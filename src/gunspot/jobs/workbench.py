@@ -87,6 +87,11 @@ class Workbench(Bench):
         """Whether its scores are on all the validation photos."""
         return not (trial.sample or self.is_narrowed(trial))
 
+    def photos_for(self, spec: NetworkSpec) -> tuple[list[Photo], list[Photo]]:
+        """Those that a network trains on, and those that it is validated on."""
+        train, val = (_sample(self.splits[split], spec.sample) for split in ("train", "val"))
+        return self._narrowed.get(spec, (train, val))
+
     def check(self, spec: NetworkSpec) -> None:
         _ = self.network(spec).features
 
@@ -94,10 +99,7 @@ class Workbench(Bench):
         if spec not in self._problem:
             self.release()
             network = self.network(spec)
-            train, val = self._narrowed.get(spec) or (
-                _sample(self.splits[split], spec.sample) for split in ("train", "val")
-            )
-            task = self._task(network, train, val)
+            task = self._task(network, *self.photos_for(spec))
             make_tail: MakeTail = network.tail
             if spec.standardize:
                 make_tail = standardized_by(task.train_inputs, network.tail)
@@ -128,7 +130,7 @@ class Workbench(Bench):
         spec, deadline, started = network.spec, self._deadline, time.monotonic()
         inputs = activations(network, train + val, self._workers, check=deadline.check)
         # The test photos are still to go through, should this network win.
-        tested = len(self.splits["test"]) / (len(self.splits["train"]) + len(self.splits["val"]))
+        tested = len(self.splits["test"]) / len(self.splits["val"]) * len(val) / len(inputs)
         seconds = _SECONDS_TO_REPORT + tested * (time.monotonic() - started)
         deadline.reserve = (
             deadline.reserve + seconds if spec in self._narrowed else max(deadline.reserve, seconds)
