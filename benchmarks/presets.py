@@ -40,7 +40,7 @@ def fastai(entrant, photos, out, peer):
 def plot(results):
     figure = Figure((7.5, 4))
     axes = figure.subplots()
-    lines = {"gunspot": sorted(r["points"][0] for n, r in results.items() if ":" not in n)}
+    lines = {"gunspot": sorted(tuple(r["points"][0]) for n, r in results.items() if ":" not in n)}
     lines |= {
         "fastai, " + n.split(":")[1].split(".")[0]: r["points"]
         for n, r in results.items()

@@ -29,6 +29,7 @@ def small_recipe():
             presets.RECIPES, "default", presets.Recipe(screen, tuple(experts), 0, 0.5, 999)
         )
         patch.setattr(cascade, "_ALL_ASKED_UP_TO", 0)
+        patch.setattr(cascade, "_FEWEST_TRAINED", 0)
         yield
 
 

@@ -28,6 +28,8 @@ _ALL_ASKED_UP_TO = 1000
 """With fewer photos the screen has learned too little to be left alone with any."""
 _MOST_ASKED = 0.5
 """Beyond this share, experts only repeat the screen, and the model gets slower."""
+_FEWEST_TRAINED = 220
+"""The very hardest photos are mostly the screen's mistakes. Alone, they teach its opposite."""
 _FEWEST_WORTHWHILE = 100
 _SECONDS_TO_TRAIN = 20.0
 _SPARE_TIME = 1.3
@@ -44,7 +46,7 @@ def search_cascade(session: Session[Workbench], recipe: Recipe) -> tuple[Choice,
     train, val = bench.photos_for(screen.trial.part(NetworkSpec))[0], bench.splits["val"]
     train_doubt, val_doubt = (np.abs(bench.odds(screen.trial, weights, p)) for p in (train, val))
     # The screen is too sure of its own training photos, so they go by rank and not by margin.
-    count = min(math.ceil(sizing.share * len(train)), recipe.most_trained)
+    count = min(max(math.ceil(sizing.share * len(train)), _FEWEST_TRAINED), recipe.most_trained)
     hard_train = _chosen(train, np.argsort(train_doubt, kind="stable")[:count])
     asked = min(sizing.share, max(_MOST_ASKED, _ALL_ASKED_UP_TO / len(session.dataset.photos)))
     margin = _margin(val_doubt, asked)

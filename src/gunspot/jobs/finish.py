@@ -45,7 +45,7 @@ from gunspot.search.space import Space
 WEIGHTS_FILE = "weights.safetensors"
 _FALSE_ALARM_TARGETS = (0.05, 0.01, 0.001)
 _SMALL_GUN = 0.05
-_PHOTOS_CHECKED = 8
+_PHOTOS_CHECKED = 4
 
 
 @dataclass(frozen=True)

@@ -103,9 +103,9 @@ RECIPES: dict[Preset, Recipe] = {
     "quick": _recipe(
         224,
         # A second spent on the expert gains more than one spent on the screen's training.
-        _SCREEN | {"sample": 1500},
+        _SCREEN | {"sample": 1300},
         _LIGHT_EXPERT,
-        photos_per_core=140,
+        photos_per_core=113,
         least_share=0.08,
         most_trained=4000,
     ),
@@ -114,7 +114,7 @@ RECIPES: dict[Preset, Recipe] = {
         _SCREEN,
         _PEAK | {"backbone": DINO, "size": 336},
         _LIGHT_EXPERT,
-        photos_per_core=850,
+        photos_per_core=975,
         least_share=0.15,
         most_trained=3000,
     ),

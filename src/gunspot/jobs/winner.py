@@ -17,6 +17,9 @@ from gunspot.models.spec import NetworkSpec
 from gunspot.search.outcomes import Candidate, Outcome, ranked
 from gunspot.search.runner import Runner
 
+_USUAL_SAY = (0.2, 0.7, 0.3)
+"""Of the screen, the first expert and each further one, before validation photos are heard."""
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -57,8 +60,8 @@ class Winner:
         self._calibration = fit_blend([odds], labels, [1.0], **balance)
         self._blend = self._calibration
         if choice.experts:
-            equal = [1 / len(choice.members)] * len(choice.members)
-            self._blend = fit_blend(opinions, labels[unsure], equal, **balance)
+            usual = [*_USUAL_SAY, *[_USUAL_SAY[-1]] * len(choice.members)][: len(choice.members)]
+            self._blend = fit_blend(opinions, labels[unsure], usual, **balance)
         self.validation = self._scored(val, odds, unsure, opinions)
         self.asked = float(unsure.mean()) if choice.experts else 0.0
         """The share of validation photos that go on to the experts."""
