@@ -20,6 +20,7 @@ from gunspot.runtime.model import Model
 
 _MOST_PHOTOS = 24
 _FINDS = 6
+_FEWEST_PLOTTED = 3
 _MOST_ROWS = 500
 _INTERVAL = "95% interval"
 
@@ -76,11 +77,14 @@ def _search_figures(summary: Summary) -> dict[str, str | None]:
         if trial.photos == winner.photos and (trial.network == winner.network or not one_network)
     ]
     rivals = [trial for trial in _best_first(trials, winner)[1:100] if trial.val_accuracy]
-    has_grid = bool(search_figures.heat_map_axes(trials))
+    several = len(trials) >= _FEWEST_PLOTTED
+    has_grid = several and bool(search_figures.heat_map_axes(trials))
     return {
         "learning": score_figures.learning_curves(winner, summary.epoch, rivals),
         "heat_map": search_figures.heat_map(trials, winner) if has_grid else None,
-        "axis_plots": search_figures.axis_plots(trials, winner) if winner.params else None,
+        "axis_plots": search_figures.axis_plots(trials, winner)
+        if several and winner.params
+        else None,
         "importance": search_figures.importance_bars(summary.importance)
         if summary.importance
         else None,

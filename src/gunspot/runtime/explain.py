@@ -18,7 +18,7 @@ Evidence = NDArray[np.float32]
 MAP_SIDE = 32
 _STRONG = 0.5
 _GLOW = (255, 96, 0)
-_DIMMED = 0.45
+_DIMMED = 0.6
 _LONGEST_SIDE = 1024
 
 
