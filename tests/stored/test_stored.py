@@ -1,11 +1,12 @@
 """Runs as released versions wrote them. Never change or remake these folders.
 
-Each is a tiny `reproduce` of the demo set on the tests' small network, without its report,
-tables, figures and checkpoints.
+A `format-` folder is a tiny `reproduce` of the demo set on the tests' small network,
+without its report, tables, figures and checkpoints.
 """
 
 from pathlib import Path
 
+import detector_samples  # noqa: F401  It registers the stored detector's backbone.
 import pytest
 from safetensors.torch import load_file
 from samples import rows
@@ -45,3 +46,14 @@ def test_a_stored_run_opens_whole(folder, tmp_path):
         stored["predicted"],
         pytest.approx(float(stored["score"]), abs=1e-3),
     )
+
+
+def test_a_stored_detector_runs_and_trains_on(frames, tmp_path):
+    folder = Path(__file__).with_name("detector-format-2")
+    assert open_run(folder).summary.test_boxes["frames"].ap50 > 0.7
+    stored = next(row for row in rows(folder / "predictions.csv") if row["label"] == "handgun")
+    (found,) = gunspot.predict(folder / "frame.png", folder)
+    assert found.score == pytest.approx(float(stored["score"]), abs=1e-3)
+    space = {"scenes": 8, "epochs": 1, "learning_rate": 1e-6}
+    run = gunspot.tune(frames, tmp_path, task="detect", start_from=folder, space=space)
+    assert run.summary.test_boxes["frames"].ap50 > 0.5

@@ -20,7 +20,7 @@ from gunspot.cli.common import (
 
 ModelOption = Annotated[
     Path | None,
-    typer.Option(metavar="M", help="A run folder, or its model.onnx. [default: the packaged one]"),
+    typer.Option(metavar="M", help="A run folder, or its model.onnx."),
 ]
 
 

@@ -27,7 +27,6 @@ from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxe
 
 Result = TypeVar("Result")
 
-PACKAGED = Path(__file__).with_name("packaged") / MODEL_FILE
 _PHOTOS_PER_CORE = 8
 
 
@@ -197,20 +196,22 @@ class Model:
 ModelSource = Model | str | os.PathLike[str] | None
 
 
-def load(model: ModelSource = None) -> Model:
-    """Open a run folder or its model.onnx, or with neither, the packaged model."""
+def load(model: ModelSource) -> Model:
+    """Open a run folder or its model.onnx."""
     if isinstance(model, Model):
         return model
-    path = model_file(model)
+    path = _model_file(model)
     loaded = Model(path.read_bytes(), path)
     if loaded.card.synthetic:
         log.warning("This model learned from synthetic drawings. It is of no use on real photos.")
     return loaded
 
 
-def model_file(model: str | os.PathLike[str] | None) -> Path:
-    if model is None or (os.fspath(model) == "packaged" and not Path(model).exists()):
-        return PACKAGED
+def _model_file(model: str | os.PathLike[str] | None) -> Path:
+    if model is None:
+        raise UsageError(
+            "Name a model with --model RUN. `gunspot tune PHOTOS --out RUN` makes one."
+        )
     path = Path(model)
     if not path.exists():
         raise UsageError(f"{path} does not exist. A model is a run folder or its {MODEL_FILE}.")

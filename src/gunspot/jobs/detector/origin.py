@@ -35,7 +35,7 @@ class Origin:
 
 
 def open_origin(source: str) -> Origin:
-    """`source` is a run, a model file or "packaged"."""
+    """`source` is a run or a model file."""
     model = load(source)
     plan, saved = model.path.with_name(PLAN_FILE), model.path.with_name(WEIGHTS_FILE)
     known = read_json(plan, Plan).splits if plan.is_file() else {}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -70,20 +71,19 @@ Piece = tuple[Kind, Array, list[Array]]
 def fill_bank(photos: Sequence[Photo], title: str) -> Bank:
     chosen = photos[:: math.ceil(len(photos) / MOST_PHOTOS)]
     made = track(map_ordered(lambda photo: list(_pieces(photo)), chosen), title, len(chosen))
-    pieces = [piece for own in made for piece in own]
-    if not any(outlines for *_, outlines in pieces):
+    sheets = bytearray()  # It grows in place, where stacking a list would need twice the memory.
+    kinds, guns = [], []
+    for kind, sheet, outlines in chain.from_iterable(made):
+        sheets += sheet.data
+        kinds.append(kind)
+        guns.append(outlines)
+    if not any(guns):
         raise GunspotError(f"No photo has boxes to learn from, at most {MOST_GUNS} in one place.")
-    bank = Bank(
-        np.empty((len(pieces), *SHEET[::-1], 4), np.uint8),
-        np.full((len(pieces), MOST_GUNS, OUTLINE_POINTS, 2), -50, np.float32),
-        np.array([len(outlines) for *_, outlines in pieces]),
-        np.array([kind for kind, *_ in pieces]),
-    )
-    while pieces:  # From the end, so that each sheet is freed as it is copied.
-        _, sheet, outlines = pieces.pop()
-        bank.sheets[len(pieces)] = sheet
-        bank.outlines[len(pieces), : len(outlines)] = np.reshape(outlines, (-1, OUTLINE_POINTS, 2))
-    return bank
+    padded = np.full((len(guns), MOST_GUNS, OUTLINE_POINTS, 2), -50, np.float32)
+    for row, outlines in zip(padded, guns, strict=True):
+        row[: len(outlines)] = np.reshape(outlines, (-1, OUTLINE_POINTS, 2))
+    shaped = np.frombuffer(sheets, np.uint8).reshape(-1, *SHEET[::-1], 4)
+    return Bank(shaped, padded, np.array(list(map(len, guns))), np.array(kinds))
 
 
 def _pieces(photo: Photo) -> Iterator[Piece]:
