@@ -9,6 +9,7 @@ from gunspot.media.frames import has_class_folders, sequences
         (["handgun", "no_handgun"], True),
         (["train/pistol", "train/other"], True),
         (["0", "1"], True),
+        (["knives"], True),
         (["1", "2", "3"], False),
         (["seq01", "seq02"], False),
         ([], False),

@@ -18,9 +18,9 @@ from gunspot.dataset.photos import Photo, data_hash
 from gunspot.jobs.finish import finish, measure
 from gunspot.jobs.presets import student_space
 from gunspot.jobs.run_folder import PLAN_FILE, Plan, Run, claim, open_run, read_json
+from gunspot.jobs.searching import search_space
 from gunspot.jobs.session import read_photos, start
 from gunspot.jobs.settings import TuneSettings, gather
-from gunspot.jobs.tune import search_space
 from gunspot.jobs.workbench import Scored, Workbench
 from gunspot.metrics.evaluation import Evaluation
 from gunspot.models.quantize import seconds_per_photo, to_int8

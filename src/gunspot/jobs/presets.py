@@ -158,7 +158,9 @@ def tune_space(settings: TuneSettings) -> Space:
             start.pop("layers", None)  # They would have no hidden layer to act on.
         if "unfrozen" in own or "unfrozen" in settings.space:
             # Decay that suits a head would erase the stages, and their features move anyway.
-            del start["weight_decay"], start["standardize"]
+            start = {
+                k: axis for k, axis in start.items() if k not in ("weight_decay", "standardize")
+            }
     return _overridden(start | {"backbone": backbone}, settings)
 
 

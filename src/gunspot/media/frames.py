@@ -11,6 +11,7 @@ from gunspot.media.classes import (
     SPLIT_FOLDERS,
     LabelledFile,
     matching_folders,
+    names_no_handgun,
     recognise_positive,
 )
 from gunspot.media.listing import list_images
@@ -21,7 +22,7 @@ _FEWEST_SEQUENCES = 3
 
 
 def has_class_folders(root: Path, positive: Sequence[str] = ()) -> bool:
-    """Whether a folder's name says which photos of `root` show handguns."""
+    """Whether a folder's name says which photos of `root` show handguns, or which do not."""
     if not root.is_dir():
         raise UsageError(f"{root} {'is not a folder' if root.exists() else 'does not exist'}.")
     tops = [path for path in root.iterdir() if path.is_dir()]
@@ -29,7 +30,9 @@ def has_class_folders(root: Path, positive: Sequence[str] = ()) -> bool:
     names = {path.name for path in (*tops, *below) if path.is_dir()} - set(SPLIT_FOLDERS)
     if all(name.isdigit() for name in names) and names != {"0", "1"}:
         return False
-    return bool(matching_folders(names, positive) or recognise_positive(names))
+    # The boxes in a folder of knives are not guns.
+    ruled_out = any(map(names_no_handgun, names))
+    return ruled_out or bool(matching_folders(names, positive) or recognise_positive(names))
 
 
 def list_frames(root: Path) -> list[LabelledFile]:

@@ -1,1 +1,1 @@
-"""`gunspot tune --task detect`: what it does differently from tuning a classifier."""
+"""What tuning a detector does differently from tuning a classifier."""

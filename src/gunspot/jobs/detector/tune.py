@@ -1,0 +1,59 @@
+"""`gunspot tune --task detect`: from photos with boxes to a measured detector."""
+
+from functools import partial
+from pathlib import Path
+
+from gunspot.base.deadline import Deadline
+from gunspot.base.errors import GunspotError, UsageError
+from gunspot.base.progress import log
+from gunspot.dataset.boxed import load_boxed
+from gunspot.dataset.load import Dataset
+from gunspot.jobs.detector.bench import SceneBench
+from gunspot.jobs.detector.finish import finish_detector
+from gunspot.jobs.detector.origin import open_origin, open_teacher
+from gunspot.jobs.detector.pacing import paced
+from gunspot.jobs.finish import finish
+from gunspot.jobs.notices import NO_BOXES
+from gunspot.jobs.presets import detector_space, tune_space
+from gunspot.jobs.run_folder import Run, RunFolder, claim
+from gunspot.jobs.searching import check_search, search_space
+from gunspot.jobs.session import as_planned, start
+from gunspot.jobs.settings import TuneSettings
+from gunspot.jobs.workbench import Workbench
+
+
+def tune_detector(
+    roots: list[Path], out: Path, settings: TuneSettings, ray: str | None, deadline: Deadline
+) -> Run:
+    if settings.demo:
+        raise UsageError("--demo makes a classifier. For a detector, name PHOTOS with boxes.")
+    origin = open_origin(settings.start_from) if settings.start_from else None
+    teacher = open_teacher(settings.teacher) if settings.teacher else None
+    space = detector_space(settings, origin.layout if origin else {})
+    check_search(space, settings)
+
+    with claim(out, "tune", settings) as folder:
+        known = origin.splits if origin else {}
+        dataset = as_planned(
+            load_boxed(roots, settings.positive, settings.split_seed, known), folder
+        )
+        if run := folder.finished():
+            return run
+        if not any(photo.boxes for photo in dataset.photos):
+            return _tune_without_boxes(folder, dataset, settings, ray, deadline)
+        bench = partial(SceneBench, origin, teacher)
+        with start(bench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
+            searched = search_space(session, paced(session, space), settings)
+            return finish_detector(session, searched, settings)
+
+
+def _tune_without_boxes(
+    folder: RunFolder, dataset: Dataset, settings: TuneSettings, ray: str | None, deadline: Deadline
+) -> Run:
+    """A classifier that heeds its strongest cell, whose map then gives a coarse box."""
+    if len({photo.positive for photo in dataset.photos}) < 2:
+        raise GunspotError(f"{dataset.root}: no label file holds a box.")
+    log.warning("%s", NO_BOXES.text)
+    space = tune_space(settings.model_copy(update={"space": {"pooling": "peak"} | settings.space}))
+    with start(Workbench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
+        return finish(session, search_space(session, space, settings), settings, told=[NO_BOXES])
