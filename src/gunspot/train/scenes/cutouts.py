@@ -29,8 +29,8 @@ def matte(pixels: Array) -> Array | None:
     if colour.mean() < _LIGHT or (np.abs(edge - colour).max(1) < 14).mean() < 0.5:
         return None
     plain = cv2.inRange(pixels, colour - 30, colour + 30)
-    regions: Array
-    _, regions, facts, _ = cv2.connectedComponentsWithStats(plain, connectivity=4)
+    _, numbered, facts, _ = cv2.connectedComponentsWithStats(plain, connectivity=4)
+    regions = np.asarray(numbered, np.int32)
     # Small patches of that colour within the subject are its highlights.
     behind = facts[:, cv2.CC_STAT_AREA] > 150
     behind[np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])] = True
