@@ -12,6 +12,7 @@ from gunspot.media.frames import has_class_folders, sequences
         (["knives"], True),
         (["1", "2", "3"], False),
         (["seq01", "seq02"], False),
+        (["take 0", "camera no 2"], False),
         ([], False),
     ],
 )

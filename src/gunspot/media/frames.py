@@ -30,8 +30,8 @@ def has_class_folders(root: Path, positive: Sequence[str] = ()) -> bool:
     names = {path.name for path in (*tops, *below) if path.is_dir()} - set(SPLIT_FOLDERS)
     if all(name.isdigit() for name in names) and names != {"0", "1"}:
         return False
-    # The boxes in a folder of knives are not guns.
-    ruled_out = any(map(names_no_handgun, names))
+    # The boxes in a folder of knives are not guns. But "camera no 0" is a sequence.
+    ruled_out = any(names_no_handgun(name) and not re.search(r"\d", name) for name in names)
     return ruled_out or bool(matching_folders(names, positive) or recognise_positive(names))
 
 
