@@ -50,7 +50,7 @@ def test_bad_models_are_explained(tuned, tmp_path):
     with pytest.raises(GunspotError, match="damaged"):
         gunspot.load(path)
     graph = onnx.load(tuned.model)
-    newer = json.loads(graph.metadata_props[0].value) | {"format": 2}
+    newer = json.loads(graph.metadata_props[0].value) | {"format": 99}
     for metadata, message in (
         ({}, "not a model that gunspot made"),
         ({"gunspot": json.dumps(newer)}, "newer"),
