@@ -79,8 +79,9 @@ def _size(session: Session[Workbench], recipe: Recipe) -> Sizing:
     total = len(trained) + len(bench.splits["val"]) + len(bench.splits["test"])
     cores = math.inf if compute_device().type == "cuda" else session.workers.slots
     photos = min(total, max(recipe.least_share * total, recipe.photos_per_core * cores))
+    full = Sizing(experts=len(recipe.experts), share=photos / total)
     if math.isinf(session.deadline.left):
-        return Sizing(experts=len(recipe.experts), share=photos / total)
+        return full
 
     sizing, pace = Sizing(), 0.0
     for count, space in enumerate(recipe.experts, 1):
@@ -93,7 +94,7 @@ def _size(session: Session[Workbench], recipe: Recipe) -> Sizing:
         if affordable < min(photos, least):
             break
         sizing = Sizing(experts=count, share=affordable / total)
-    session.deadline.reached |= sizing != Sizing(experts=len(recipe.experts), share=photos / total)
+    session.deadline.reached |= sizing != full
     return sizing
 
 

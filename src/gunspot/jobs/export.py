@@ -22,8 +22,10 @@ from gunspot.jobs.searching import search_space
 from gunspot.jobs.session import read_photos, start
 from gunspot.jobs.settings import TuneSettings, gather
 from gunspot.jobs.workbench import Scored, Workbench
+from gunspot.media.classes import SPLITS, Split
 from gunspot.metrics.evaluation import Evaluation
 from gunspot.models.quantize import seconds_per_photo, to_int8
+from gunspot.runtime.card import MODEL_FILE
 from gunspot.runtime.model import Model, load
 
 _INHERITED = ("split_seed", "positive", "max_false_alarms", "min_recall", "demo")
@@ -79,13 +81,13 @@ def export(
 def _check_target(path: Path) -> None:
     if path.suffix.lower() != ".onnx" or path.is_dir():
         raise UsageError(f"--out names the file to write, which must end in .onnx, unlike {path}.")
-    if path.exists() and path.with_name(PLAN_FILE).exists() and path.name == "model.onnx":
+    if path.exists() and path.with_name(PLAN_FILE).exists() and path.name == MODEL_FILE:
         raise UsageError(f"{path} is a run's own model. Choose another --out.")
 
 
 def _distil(
     teacher: Run, photos: AnyPath | None, settings: TuneSettings
-) -> tuple[Run, dict[str, list[Photo]]]:
+) -> tuple[Run, dict[Split, list[Photo]]]:
     root = Path(photos or teacher.summary.data.folder)
     if photos is None and not root.is_dir():
         raise UsageError(f"The run's photos are no longer in {root}. Name them with --photos.")
@@ -98,7 +100,7 @@ def _distil(
                 f"{root} no longer holds the photos that {teacher.folder} was tuned on."
             )
         dataset = replace(dataset, photos=plan.placed(dataset.photos))
-        split = {s: [p for p in dataset.photos if p.split == s] for s in ("train", "val", "test")}
+        split = {s: [p for p in dataset.photos if p.split == s] for s in SPLITS}
         if student := folder.finished():
             return student, split
         with start(
@@ -126,7 +128,7 @@ def _opinions(teacher: Model, photos: Sequence[Photo]) -> dict[str, float]:
 
 
 def _int8_if_better(
-    model: Model, validation: Evaluation, split: Mapping[str, list[Photo]]
+    model: Model, validation: Evaluation, split: Mapping[Split, list[Photo]]
 ) -> Model | None:
     """The 8-bit model, if it is faster here and makes no more errors of either kind."""
     sample = split["train"][:: max(1, len(split["train"]) // _CALIBRATION_PHOTOS)]

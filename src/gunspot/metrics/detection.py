@@ -83,11 +83,11 @@ def evaluate_boxes(
 
 
 def ap50(truth: Sequence[Boxes], found: Sequence[Boxes]) -> float:
-    return _mean(_match(truth, found, overlaps=[0.5]).precision[0, :, 0]) or 0.0
+    return _mean(_match(truth, found, only_ap50=True).precision[0, :, 0]) or 0.0
 
 
 def false_box_scores(truth: Sequence[Boxes], found: Sequence[Boxes]) -> Scores:
-    matched = _match(truth, found, overlaps=[0.5])
+    matched = _match(truth, found, only_ap50=True)
     return matched.scores[~matched.hits]
 
 
@@ -116,9 +116,7 @@ def coco_annotations(per_image: Sequence[Boxes]) -> list[dict[str, Any]]:
     ]
 
 
-def _match(
-    truth: Sequence[Boxes], found: Sequence[Boxes], overlaps: list[float] | None = None
-) -> _Matched:
+def _match(truth: Sequence[Boxes], found: Sequence[Boxes], *, only_ap50: bool = False) -> _Matched:
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
@@ -135,8 +133,8 @@ def _match(
     with contextlib.redirect_stdout(io.StringIO()):  # It prints its progress.
         judge = COCOeval(indexed(truth), indexed(found), "bbox")
         judge.params.maxDets = [100]
-        if overlaps:
-            judge.params.iouThrs, judge.params.areaRng = np.array(overlaps), [[0, 1e10]]
+        if only_ap50:
+            judge.params.iouThrs, judge.params.areaRng = np.array([0.5]), [[0, 1e10]]
         judge.evaluate()
         judge.accumulate()
     judged = [image for image in judge.evalImgs[: len(truth)] if image]

@@ -49,9 +49,7 @@ def expose_cells(module: Any, size: int) -> nn.Module:
         outermost = [name for name in names if name.rpartition(".")[0] not in names]
         if not outermost:
             raise ValueError("it has no global pooling")
-        parent, _, name = outermost[-1].rpartition(".")
-        pool = module.get_submodule(outermost[-1])
-        module.get_submodule(parent).add_module(name, _PoolAndCells(pool))
+        module.set_submodule(outermost[-1], _PoolAndCells(module.get_submodule(outermost[-1])))
     try:
         with torch.no_grad():
             rows = module.eval()(torch.zeros(2, 3, size, size))

@@ -11,6 +11,7 @@ from torch.nn import functional
 from gunspot.base.errors import UsageError
 from gunspot.models.cut import taps
 from gunspot.models.factors import Factors
+from gunspot.models.graph import blank_pixels
 from gunspot.models.network import Scale, seeded_backbone
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.models.tail import Tail
@@ -101,7 +102,7 @@ def detector_tail(spec: NetworkSpec, shape: HeadShape, seed: int) -> Tail:
     try:
         stages = nn.Sequential(Scale(backbone), taps(backbone.module, backbone.stages[-3:])).eval()
         with torch.no_grad():
-            maps = stages(torch.zeros(1, SCENE_SIDE, SCENE_SIDE, 3, dtype=torch.uint8))
+            maps = stages(blank_pixels(SCENE_SIDE))
         if [values.shape[2:] for values in maps] != [(SCENE_SIDE // s,) * 2 for s in _STRIDES]:
             raise ValueError("its last three stages are not at 1/8, 1/16 and 1/32 of the input")
     except (ValueError, RuntimeError, TypeError, AssertionError) as error:
@@ -145,10 +146,8 @@ def keep_excitation_local(tail: Tail) -> None:
         if type(module).__name__ == "SqueezeExcite" and hasattr(module, "conv_expand")
     ]
     with torch.no_grad():
-        tail.eval()(torch.zeros(1, SCENE_SIDE, SCENE_SIDE, 3, dtype=torch.uint8))
+        tail.eval()(blank_pixels(SCENE_SIDE))
     for hook in hooks:
         hook.remove()
     for name, side in sides.items():
-        parent, _, own = name.rpartition(".")
-        local = _LocalExcitation(tail.get_submodule(name), side // 2)
-        tail.get_submodule(parent).add_module(own, local)
+        tail.set_submodule(name, _LocalExcitation(tail.get_submodule(name), side // 2))

@@ -36,8 +36,9 @@ def detector_graph(
     detector = Detector(tail)
     graph = to_onnx(detector, SCENE_SIDE, any_size=True, keep_names=True)
     model = onnx.load_from_string(graph)
+    parameters = dict(detector.named_parameters())
     for stored in model.graph.initializer:
-        if len(stored.dims) > 1 and stored.name in dict(detector.named_parameters()):
+        if len(stored.dims) > 1 and stored.name in parameters:
             name, values = stored.name, numpy_helper.to_array(stored).astype(np.float16)
             stored.CopyFrom(numpy_helper.from_array(values, name + _HALVED))
             widen = helper.make_node("Cast", [name + _HALVED], [name], to=onnx.TensorProto.FLOAT)

@@ -15,7 +15,7 @@ from gunspot.jobs.finish import WEIGHTS_FILE, Searched, measure
 from gunspot.jobs.run_folder import Run, write_json
 from gunspot.jobs.session import Session
 from gunspot.jobs.settings import Aim
-from gunspot.jobs.threshold import aim_notices, choose_threshold
+from gunspot.jobs.threshold import EVEN_ODDS, aim_notices, choose_threshold
 from gunspot.jobs.workbench import Scored, labels_of
 from gunspot.media.preprocess import Preprocessing
 from gunspot.metrics.calibration import fit_blend
@@ -103,7 +103,7 @@ def _export(session: Session[SceneBench], searched: Searched) -> tuple[Model, fl
     card = ModelCard(
         records.class_folders(photos, positive=True),
         records.class_folders(photos, positive=False),
-        0.5,
+        EVEN_ODDS,
         Preprocessing(SCENE_SIDE),
         trial.backbone,
         boxes=BoxSettings(LEAST_SCORE),
