@@ -52,7 +52,8 @@ class SceneBench(Bench):
 
     @cached_property
     def _banks(self) -> tuple[Bank, Bank]:
+        earlier = self._origin.detector if self._origin else None
         return (
-            fill_bank(self.splits["train"], "Cutting out training photos"),
+            fill_bank(self.splits["train"], "Cutting out training photos", earlier),
             fill_bank(self.splits["val"], "Cutting out validation photos"),
         )

@@ -11,6 +11,7 @@ from gunspot.jobs.run_folder import PLAN_FILE, Plan, read_json
 from gunspot.media.classes import Split
 from gunspot.models.detector_file import load_detector, read_detector, restore
 from gunspot.models.tail import Tail, Weights
+from gunspot.runtime.engine import Engine
 from gunspot.runtime.model import load
 from gunspot.search.checkpoints import load_weights
 
@@ -23,12 +24,13 @@ class Origin:
     layout: dict[str, Any]
     """The settings that the new network must share with it."""
     weights: Weights = field(repr=False)
-    is_detector: bool
+    detector: Engine | None
+    """Itself, unless it is a classifier."""
     splits: dict[str, Split] = field(repr=False)
     """Of the photos that it knew, by digest."""
 
     def pass_on(self, tail: Tail) -> Tail:
-        if self.is_detector:
+        if self.detector:
             return restore(tail, self.weights, self.path)
         tail.load_state_dict(self.weights, strict=False)
         return tail
@@ -44,14 +46,14 @@ def open_origin(source: str) -> Origin:
         backbone, shape, weights = read_detector(model.path)
         # All its weights come from the file, so no backbone is downloaded.
         layout = {"backbone": backbone, "pretrained": False, **shape.model_dump()}
-        return Origin(model.path, layout, weights, True, splits)
+        return Origin(model.path, layout, weights, Engine(model.graph), splits)
     # Of a cascade, only the screen is fast enough.
     layout = {"backbone": model.card.backbone.partition(" + ")[0]}
     weights = {
         _ABOVE_THE_BACKBONE.sub("stages.1.network.", name): value
         for name, value in (load_weights(saved) if saved.is_file() else {}).items()
     }
-    return Origin(model.path, layout, weights, False, splits)
+    return Origin(model.path, layout, weights, None, splits)
 
 
 def open_teacher(source: str) -> Tail:

@@ -16,7 +16,7 @@ from gunspot.base.progress import track
 from gunspot.dataset.photos import Photo
 from gunspot.media.boxes import WHOLE_IMAGE, Box
 from gunspot.media.images import read_image
-from gunspot.runtime.pyramid import SHORTEST_READ
+from gunspot.runtime.pyramid import SHORTEST_READ, Run, search_level
 from gunspot.train.scenes.cutouts import (
     OUTLINE_POINTS,
     SIDE,
@@ -63,17 +63,25 @@ class Bank:
     """(pieces, guns, points, 2), as fractions of the piece. Unused places lie far outside it."""
     counts: Array
     kinds: Array
+    lures: Array
+    """(pieces, 5): where an earlier detector saw a gun in a piece with none, and its score."""
 
 
 Piece = tuple[Kind, Array, list[Array]]
 
 
-def fill_bank(photos: Sequence[Photo], title: str) -> Bank:
+def fill_bank(photos: Sequence[Photo], title: str, earlier: Run | None = None) -> Bank:
+    """The false boxes of an `earlier` detector become the hard negatives."""
+
+    def cut(photo: Photo) -> list[tuple[Piece, Array]]:
+        return [(piece, _lure(piece, earlier)) for piece in _pieces(photo)]
+
     chosen = photos[:: math.ceil(len(photos) / MOST_PHOTOS)]
-    made = track(map_ordered(lambda photo: list(_pieces(photo)), chosen), title, len(chosen))
+    made = track(map_ordered(cut, chosen), title, len(chosen))
     sheets = bytearray()  # It grows in place, where stacking a list would need twice the memory.
-    kinds, guns = [], []
-    for kind, sheet, outlines in chain.from_iterable(made):
+    kinds, guns, lures = [], [], []
+    for (kind, sheet, outlines), lure in chain.from_iterable(made):
+        lures.append(lure)
         sheets += sheet.data
         kinds.append(kind)
         guns.append(outlines)
@@ -83,7 +91,18 @@ def fill_bank(photos: Sequence[Photo], title: str) -> Bank:
     for row, outlines in zip(padded, guns, strict=True):
         row[: len(outlines)] = np.reshape(outlines, (-1, OUTLINE_POINTS, 2))
     shaped = np.frombuffer(sheets, np.uint8).reshape(-1, *SHEET[::-1], 4)
-    return Bank(shaped, padded, np.array(list(map(len, guns))), np.array(kinds))
+    return Bank(shaped, padded, np.array(list(map(len, guns))), np.array(kinds), np.stack(lures))
+
+
+def _lure(piece: Piece, earlier: Run | None) -> Array:
+    kind, sheet, _ = piece
+    found = [np.zeros((1, 5))]
+    if earlier and kind in (Kind.EMPTY, Kind.EMPTY_FRAME):
+        for left, top, side in LEVELS[:2]:
+            boxes = search_level(earlier, sheet[top : top + side, left : left + side, :3])
+            found.append(boxes / [side, side, side, side, 1])
+    every = np.concatenate(found)
+    return every[every[:, 4].argmax()].clip(0, 1).astype(np.float32)
 
 
 def _pieces(photo: Photo) -> Iterator[Piece]:

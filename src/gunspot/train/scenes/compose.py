@@ -19,6 +19,8 @@ ABSENT, IGNORED, VISIBLE = 0, 1, 2
 
 _LAYERS = 4
 _SPECKS = 3
+_LURE_WEIGHT = 20
+_AT_THE_LURE = 0.7
 # A kind that the photos lack is left out, and the others share its weight.
 _BACKGROUNDS = {Kind.EMPTY: 1, Kind.EMPTY_FRAME: 1, Kind.FRAME: 1e-3, Kind.HELD: 1e-6}
 _PASTED = {
@@ -62,9 +64,9 @@ class Composer:
     def __init__(self, bank: Bank, sheets: Tensor, device: torch.device) -> None:
         """`sheets` are the bank's, on the device if they fit there."""
         self._sheets = sheets
-        self._outlines, self._counts, self._kinds = (
+        self._outlines, self._counts, self._kinds, self._lures = (
             torch.tensor(values, device=device)
-            for values in (bank.outlines, bank.counts, bank.kinds)
+            for values in (bank.outlines, bank.counts, bank.kinds, bank.lures)
         )
         self._backgrounds, self._pasted, self._shown_plain = map(
             self._cumulative, (_BACKGROUNDS, _PASTED, _SHOWN_PLAIN)
@@ -94,7 +96,9 @@ class Composer:
         by_kind = torch.tensor(
             [weights.get(kind, 1e-12) for kind in Kind], device=self._kinds.device
         )
-        each = (by_kind.double() / self._kinds.bincount(minlength=len(Kind)))[self._kinds]
+        own = 1 + _LURE_WEIGHT * self._lures[:, 4].double() ** 2
+        totals = own.new_zeros(len(Kind)).index_add_(0, self._kinds, own)
+        each = own * (by_kind / totals)[self._kinds]
         return (each.cumsum(0) / each.sum()).float()
 
     def _lay_out(self, plain: Tensor, dice: Dice) -> _Layout:
@@ -150,9 +154,12 @@ class Composer:
         )
         anywhere = torch.where(drawn, 0.5, dice.between(0.2, 0.8, *shape, 2))
         any_extent = torch.where(drawn, 0.2, dice.factor(0.06, 0.3, *shape, 1))
-        return torch.where(armed, (low + high) / 2, anywhere), torch.where(
-            armed, high - low, any_extent
-        )
+        lure = self._lures[pieces]
+        lured = (lure[..., 4:] > 0) & dice.chance(_AT_THE_LURE, *shape, 1)
+        low, high = torch.where(armed, low, lure[..., :2]), torch.where(armed, high, lure[..., 2:4])
+        known = armed | lured
+        centre = torch.where(known, (low + high) / 2, anywhere)
+        return centre, torch.where(known, high - low, any_extent)
 
     def _warp(self, layout: _Layout) -> tuple[Tensor, Tensor, Tensor]:
         """Each layer's colours, its matte, and the window through which it shows."""
