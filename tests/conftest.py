@@ -18,6 +18,8 @@ def pytest_configure(config):
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GUNSPOT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GUNSPOT_SITE", str(tmp_path_factory.mktemp("site")))
+        patch.delenv("GUNSPOT_TOKEN", raising=False)
         yield
 
 

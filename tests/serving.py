@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 import httpx
 
-from gunspot.web.server import LocalServer
+from gunspot.web.server import Server
 
 
 @contextmanager
 def serving(make_app):
     """Yield the address. `make_app` is given the function that stops the server."""
-    with LocalServer() as server:
+    with Server() as server:
         thread = threading.Thread(target=server.run, args=[make_app(server.stop)])
         thread.start()
         try:

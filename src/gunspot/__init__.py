@@ -27,8 +27,11 @@ if TYPE_CHECKING:
     from gunspot.runtime.model import predict as predict
     from gunspot.train.optimizers import Optimizer as Optimizer
     from gunspot.train.optimizers import register_optimizer as register_optimizer
+    from gunspot.watching.calibrate import calibrate as calibrate
+    from gunspot.watching.server.serve import serve as serve
+    from gunspot.watching.watch import watch as watch
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -49,6 +52,9 @@ _HOMES = {
     "predict": "runtime.model",
     "Optimizer": "train.optimizers",
     "register_optimizer": "train.optimizers",
+    "calibrate": "watching.calibrate",
+    "serve": "watching.server.serve",
+    "watch": "watching.watch",
 }
 
 
@@ -58,7 +64,7 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"gunspot.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
-        raise missing_extra(error) from error
+        raise missing_extra(error, name) from error
 
 
 def __dir__() -> list[str]:

@@ -71,9 +71,7 @@ def test_a_missing_extra_gives_one_line(call):
     assert line.endswith('pip install ".[train]"')
 
 
-@pytest.mark.parametrize(
-    "call", [["predict"], ["predict", "x.jpg"], ["nonsense"], ["tune", "--out", "run"]]
-)
+@pytest.mark.parametrize("call", [["predict"], ["watch"], ["nonsense"], ["tune", "--out", "run"]])
 def test_a_wrong_call_exits_with_2(call):
     done = run_gunspot(*call)
     assert (done.returncode, done.stdout) == (2, "")

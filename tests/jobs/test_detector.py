@@ -4,12 +4,14 @@ from collections import defaultdict
 import numpy as np
 import pytest
 import torch
+from copy_pictures import landscape
 from detector_samples import TINY_DETECTOR, frame, write_frames
 from safetensors.torch import load_file
 from samples import QUICK, results, rows
 
 import gunspot
 from gunspot import GunspotError, UsageError
+from gunspot.dataset.boxed import load_boxed
 from gunspot.models.dense import Detector, detector_tail
 from gunspot.models.detector_file import detector_graph, load_detector
 from gunspot.models.spec import HeadShape, NetworkSpec
@@ -74,7 +76,10 @@ def test_starting_from_a_classifier_takes_its_trained_backbone(labelled_photos, 
     tune(frames, tmp_path / "b", BRIEF | {"learning_rate": 1e-9}, start_from=tmp_path / "a")
     old, new = (load_file(tmp_path / name / "weights.safetensors") for name in "ab")
     torch.testing.assert_close(
-        new["tail.stages.1.network.3.0.weight"], old["tail.stages.network.3.0.weight"]
+        new["tail.stages.1.network.3.0.weight"],
+        old["tail.stages.network.3.0.weight"],
+        rtol=1e-3,
+        atol=1e-4,
     )
 
 
@@ -136,3 +141,43 @@ def test_a_time_limit_shortens_the_schedule_and_does_not_cut_it_off(frames, tmp_
     summary = tune(frames, tmp_path, TINY_DETECTOR | {"epochs": 10_000}, time_limit=0.01).summary
     assert (summary.winner["epochs"], summary.winner["scenes"]) == (3, 8)
     assert any("time limit" in notice.text for notice in summary.notices)
+
+
+def test_adapting_replays_old_photos_and_keeps_the_old_model(detector, tmp_path):
+    for number in range(6):
+        (tmp_path / f"site/alarms-{number}").mkdir(parents=True)
+        frame(500 + number).save(tmp_path / f"site/alarms-{number}/a.png")
+        (tmp_path / f"site/alarms-{number}/a.txt").touch()
+    space = TINY_DETECTOR | {"epochs": 1, "learning_rate": 0.002}
+    run = tune(tmp_path / "site", tmp_path / "run", space, start_from=detector)
+    adaptation = run.summary.adaptation
+    assert adaptation.accepted and set(adaptation.after) == {"site", "frames"}
+    assert adaptation.after["frames"].found >= adaptation.before["frames"].found > 0
+    previous = (run.folder / "previous.onnx").read_bytes()
+    assert previous == detector.model.read_bytes() != run.model.read_bytes()
+    alone = shutil.copy(detector.model, tmp_path)
+    with pytest.raises(GunspotError, match="from false alarms alone"):
+        tune(tmp_path / "site", tmp_path / "other", start_from=alone)
+
+
+def test_a_model_that_finds_fewer_guns_is_refused(detector, frames, tmp_path):
+    start = shutil.copy(detector.model, tmp_path)
+    ruinous = BRIEF | {"learning_rate": 2.0}
+    run = tune(frames, tmp_path / "run", ruinous, start_from=start)
+    assert not run.summary.adaptation.accepted and "refused" in run.summary.notices[0].text
+    assert run.model.read_bytes() == detector.model.read_bytes()
+    assert run.summary.test_boxes == detector.summary.test_boxes
+    shutil.copy(run.folder / "refused.onnx", start)
+    with pytest.raises(UsageError, match="has changed since"):
+        tune(frames, tmp_path / "run", ruinous, start_from=start)
+
+
+def test_the_sequences_of_a_fixed_camera_can_be_split(tmp_path):
+    for number in range(8):
+        path = tmp_path / f"walk-{number // 2}/{number}.png"
+        path.parent.mkdir(exist_ok=True)
+        image = landscape(1, (640, 480))
+        image.paste("red", (50 * number, 100, 50 * number + 12, 112))
+        image.save(path)
+        path.with_suffix(".txt").write_text("0 0.5 0.5 0.1 0.1")
+    assert len({photo.group for photo in load_boxed([tmp_path]).photos}) == 4

@@ -30,13 +30,13 @@ def test_sampling_follows_time_and_not_the_frame_count(tmp_path):
 )
 def test_frames_are_upright(tmp_path, rotation, size, corner):
     (frame,) = read_frames(video(tmp_path / "a.mp4", [0], rotation))
-    assert frame.image.size == size
-    assert np.asarray(frame.image)[corner].min() > 200
+    assert frame.image().size == size
+    assert np.asarray(frame.image())[corner].min() > 200
 
 
 def test_wide_pixels_become_square(tmp_path):
     (frame,) = read_frames(video(tmp_path / "a.mp4", [0], aspect=Fraction(2)))
-    assert frame.image.size == (128, 32)
+    assert frame.image().size == (128, 32)
 
 
 @pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})])

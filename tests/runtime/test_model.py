@@ -43,8 +43,8 @@ def test_an_unreadable_image_does_not_stop_the_rest(tuned, labelled_photos, tmp_
 def test_bad_models_are_explained(tuned, tmp_path):
     with pytest.raises(GunspotError, match=r"holds no model\.onnx"):
         gunspot.load(tmp_path)
-    with pytest.raises(UsageError, match="--model"):
-        gunspot.load(None)
+    with pytest.raises(UsageError, match="does not exist"):
+        gunspot.load(tmp_path / "gone")
     path = tmp_path / "model.onnx"
     path.write_bytes(tuned.model.read_bytes()[:999])
     with pytest.raises(GunspotError, match="damaged"):

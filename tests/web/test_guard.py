@@ -5,12 +5,12 @@ from fastapi.responses import HTMLResponse
 from serving import serving
 
 from gunspot.base.errors import GunspotError
-from gunspot.web.server import LocalServer, create_app
+from gunspot.web.server import Server, create_app
 
 
 @pytest.fixture(scope="module")
 def site():
-    app, posts = create_app(max_body_bytes=100), []
+    app, posts = create_app(max_upload_bytes=100), []
     app.get("/")(lambda: "secret")
     app.post("/")(lambda: posts.append(1))
     with serving(lambda stop: app) as url, httpx.Client(base_url=url, trust_env=False) as client:
@@ -46,7 +46,8 @@ def test_another_site_may_link_but_not_submit(site):
 
 
 def test_bodies_are_bounded(site):
-    assert site[0].post("/", content=bytes(101)).status_code == 413
+    assert site[0].post("/detect", content=bytes(101)).status_code == 413
+    assert site[0].post("/", content=bytes(2**20 + 1)).status_code == 413
     assert site[0].post("/", content=iter([b"x"])).status_code == 411
 
 
@@ -68,8 +69,8 @@ def test_a_page_on_another_port_can_neither_read_nor_post(site, page):
 
 
 def test_a_busy_port_is_named():
-    with LocalServer() as server:
+    with Server() as server:
         url = httpx.URL(server.url)
         assert url.host == "127.0.0.1"
         with pytest.raises(GunspotError, match=f"Port {url.port} cannot be used"):
-            LocalServer(url.port)
+            Server(url.port)

@@ -3,9 +3,10 @@
 from gunspot.base.errors import GunspotError
 
 
-def missing_extra(error: ModuleNotFoundError) -> GunspotError:
+def missing_extra(error: ModuleNotFoundError, command: str) -> GunspotError:
     package = (error.name or "a package").partition(".")[0]
-    extra = "all" if package == "ray" else "train"
+    extra = "watch" if command in ("watch", "serve", "calibrate") else "train"
+    extra = "all" if package == "ray" else extra
     return GunspotError(
         f'This needs {package}. In the gunspot folder, run: pip install ".[{extra}]"'
     )

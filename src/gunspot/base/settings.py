@@ -39,7 +39,10 @@ def checked(kind: type[Kind], values: Mapping[str, Any], where: str = "") -> Kin
             elif problem["type"] == "missing":
                 reason = f"{key} is missing"
             elif key:
-                reason = f"{key} = {problem['input']!r}: {reason[0].lower()}{reason[1:]}"
+                # A field that is kept out of `repr` may hold a password.
+                secret = key in kind.model_fields and not kind.model_fields[key].repr
+                given = "" if secret else f" = {problem['input']!r}"
+                reason = f"{key}{given}: {reason[0].lower()}{reason[1:]}"
             problems.setdefault(key, reason)
         raise UsageError(where + "; ".join(problems.values())) from None
 

@@ -12,7 +12,7 @@ from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.extras import missing_extra
 from gunspot.base.progress import log
 from gunspot.base.startup import tune_memory_management
-from gunspot.cli import audit, data_import, review, scoring, training
+from gunspot.cli import audit, data_import, review, scoring, training, watching
 from gunspot.cli.common import printable
 
 # Plain help: importing Rich to draw it would take longer than everything else together.
@@ -30,6 +30,9 @@ for command in (
     scoring.predict,
     scoring.detect,
     scoring.evaluate,
+    watching.watch,
+    watching.serve,
+    watching.calibrate,
     training.export,
     training.reproduce,
     training.compare,
@@ -79,7 +82,7 @@ def main() -> None:
     except GunspotError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except ModuleNotFoundError as error:
-        _fail(str(missing_extra(error)))
+        _fail(str(missing_extra(error, "".join(sys.argv[1:2]))))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:

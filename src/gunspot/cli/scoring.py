@@ -20,7 +20,11 @@ from gunspot.cli.common import (
 
 ModelOption = Annotated[
     Path | None,
-    typer.Option(metavar="M", help="A run folder, or its model.onnx."),
+    typer.Option(metavar="M", help="A run folder, or its model.onnx. [default: the packaged one]"),
+]
+
+Threshold = Annotated[
+    float | None, typer.Option(metavar="T", help="The least score. [default: the model's]")
 ]
 
 
@@ -61,9 +65,7 @@ def detect(
         list[Path], typer.Argument(metavar="PATH...", help="Image files, video files or folders.")
     ],
     model: ModelOption = None,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="The least score. [default: the model's]")
-    ] = None,
+    threshold: Threshold = None,
     every: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Search one frame in each such span.")
     ] = None,

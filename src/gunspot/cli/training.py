@@ -53,7 +53,9 @@ def tune(
     ] = None,
     start_from: Annotated[
         Path | None,
-        typer.Option("--from", metavar="M", help="A run or a model to start a detector from."),
+        typer.Option(
+            "--from", metavar="M", help="A run, a model or `packaged` to start a detector from."
+        ),
     ] = None,
     teacher: Annotated[Path | None, _option("M", "A larger detector to learn from.")] = None,
     demo: Annotated[

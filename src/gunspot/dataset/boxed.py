@@ -13,6 +13,8 @@ from gunspot.dataset.split import Member, assign_splits
 from gunspot.media.classes import SPLITS, Split, matching_folders
 from gunspot.media.frames import WITH_GUN, gun_boxes, has_class_folders, list_frames, sequences
 
+_ONE_SCENE = 0.5
+
 
 def load_boxed(
     roots: Sequence[Path],
@@ -76,6 +78,9 @@ def _frames(root: Path, seed: int) -> Dataset:
             root,
         )
     groups = join_groups(found.groups, known)
+    if known[0] is not None and max(Counter(groups).values()) > _ONE_SCENE * len(groups):
+        # All frames of a fixed camera look like copies of each other, and could not be split.
+        groups = join_groups(range(len(known)), known)
     members = [
         Member(scanned.digest, file.folder, group, file.given_split)
         for file, scanned, group in zip(found.files, found.scans, groups, strict=True)

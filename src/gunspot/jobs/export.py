@@ -1,6 +1,5 @@
 """`gunspot export`: a run's model as a file, or a small network that has learned from it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -114,7 +113,7 @@ def _distil(
 def _opinions(teacher: Model, photos: Sequence[Photo]) -> dict[str, float]:
     """The teacher's scores by digest. They take minutes, so a stopped run keeps them."""
     paths = {photo.digest: photo.path for photo in photos}
-    with Cache(f"scores {hashlib.sha256(teacher.graph).hexdigest()}") as cache:
+    with Cache(f"scores {teacher.digest}") as cache:
         scores = {digest: float(text) for digest, text in cache.get(paths)}
         missing = [digest for digest in paths if digest not in scores]
         log.info("Asking the tuned model about %d training photos", len(missing))

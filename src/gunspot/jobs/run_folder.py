@@ -36,6 +36,16 @@ class Sizing(BaseModel):
     """A detector's `epochs` and `scenes`, where they were cut."""
 
 
+class Lineage(BaseModel):
+    """What a detector learns from."""
+
+    folders: list[str] = []
+    """Of photos, with those that are replayed."""
+    replayed: list[str] = []
+    models: list[str] = []
+    """The hashes of --from and --teacher."""
+
+
 class Plan(BaseModel):
     format: Literal[1] = 1
     command: str
@@ -44,6 +54,7 @@ class Plan(BaseModel):
     splits: dict[str, tuple[Split, int]]
     """The split and group of each photo, by its SHA-256."""
     sizing: Sizing | None = None
+    lineage: Lineage = Lineage()
 
     def placed(self, photos: list[Photo]) -> list[Photo]:
         splits = self.splits
@@ -80,6 +91,16 @@ class RunFolder:
         self._defaults = type(settings)().model_dump(mode="json")
         self._plan_file = path / PLAN_FILE
         self._plan = self._own_plan()
+        self._lineage = Lineage()
+
+    def planned_lineage(self, wanted: Lineage) -> Lineage:
+        if self._plan and self._plan.lineage.models not in ([], wanted.models):
+            raise UsageError(
+                f"{self.path} holds a run whose --from or --teacher model has changed since. "
+                "Choose another --out."
+            )
+        self._lineage = self._plan.lineage if self._plan else wanted
+        return self._lineage
 
     def planned_splits(self, photos: list[Photo]) -> list[Photo]:
         """A resumed run gets its photos back in their saved splits, and refuses other photos."""
@@ -100,6 +121,7 @@ class RunFolder:
                 settings=self.settings,
                 data_hash=data_hash(photos),
                 splits=splits,
+                lineage=self._lineage,
             )
             write_json(self._plan_file, self._plan)
 

@@ -22,6 +22,11 @@ def decode_text(content: bytes, origin: object) -> str:
         ) from None
 
 
+def encodable(text: str) -> str:
+    """Text that can be sent. File names that are not UTF-8 hold characters that cannot."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def parse_number(value: object) -> float:
     """A finite coordinate, or `ValueError`. Its decimal mark may be a comma."""
     text = str(value).strip()

@@ -1,13 +1,13 @@
 """Upright frames of a video, each with its time."""
 
-import functools
 import math
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, Any
 
 from PIL import Image
 
@@ -25,7 +25,8 @@ VIDEO_SUFFIXES = frozenset(
 # FFmpeg goes by content, and a playlist named clip.mp4 would make it open other files and URLs.
 _FILE_FORMATS = "mov,matroska,avi,asf,flv,mpeg,mpegts,mpegvideo,ogg"
 _SECONDS_THAT_MAY_BE_MISSING = 1.0
-_CLOCK_TOLERANCE = 1e-3
+CLOCK_TOLERANCE = 1e-3
+_scalers = threading.local()
 
 
 class VideoError(GunspotError):
@@ -38,14 +39,42 @@ class Frame:
     """Seconds since the first frame, by the video's own time stamps."""
     decoded: "VideoFrame"
     pixel_aspect: Fraction = Fraction(1)
+    rotation: int = 0
+    """Counter-clockwise, as Pillow takes it."""
+    duration: float = 0.0
+    """How long it shows, if the video says."""
 
-    @functools.cached_property
     def image(self) -> Image.Image:
         """Upright RGB with square pixels. Frames that nobody asks this of cost only decoding."""
-        width = max(round(self.decoded.width * self.pixel_aspect), 1)
-        image = self.decoded.to_image(width=width, height=self.decoded.height)
-        angle = self.decoded.rotation  # Counter-clockwise, as Pillow takes it.
-        return image.rotate(angle, expand=True) if angle else image
+        return self._upright(self._converted(1, "rgb24"), "RGB")
+
+    def grey(self, factor: float) -> Image.Image:
+        """Upright, and smaller by `factor`."""
+        return self._upright(self._converted(factor, "gray", "AREA"), "L")
+
+    def within(self, side: int) -> "Frame":
+        """A copy that is cheap to keep."""
+        factor = max(1, self.decoded.width / side, self.decoded.height / side)
+        small = self._converted(factor, "yuv420p", "FAST_BILINEAR")
+        return replace(self, decoded=small, pixel_aspect=Fraction(1))
+
+    def _converted(self, factor: float, layout: str, filter: str = "BILINEAR") -> "VideoFrame":
+        from av.video.reformatter import VideoReformatter
+
+        width, height = self.decoded.width * self.pixel_aspect, self.decoded.height
+        # Setting a scaler up takes longer than using it, so each thread keeps its own.
+        scaler = vars(_scalers).setdefault(layout, VideoReformatter())
+        size = (max(round(side / factor), 1) for side in (width, height))
+        return scaler.reformat(self.decoded, *size, layout, interpolation=filter, threads=1)
+
+    def _upright(self, converted: "VideoFrame", mode: str) -> Image.Image:
+        plane: Any = converted.planes[0]
+        size = converted.width, converted.height
+        if plane.line_size < 0:  # Stored from the bottom up.
+            image = Image.fromarray(converted.to_ndarray())
+        else:
+            image = Image.frombytes(mode, size, plane, "raw", mode, plane.line_size)
+        return image.rotate(self.rotation, expand=True) if self.rotation else image
 
 
 def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]:
@@ -61,11 +90,10 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
             container = stack.enter_context(
                 av.open(file, "r", container_options=options, metadata_errors="replace")
             )
-            stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream):
-                raise VideoError(f"{name}: the file holds no video.")
-            for frame in stream_frames(stream, name):
-                reached = frame.time + _seconds(frame.decoded.duration, stream)
+            stream = video_stream(container, name)
+            stream.thread_type = "AUTO"
+            for frame in timed_frames(container.decode(stream), stream):
+                reached = frame.time + frame.duration
                 yield frame
             promised = _seconds(stream.duration, stream)
             # Matroska states only where the whole file ends, and its sound may outlast the video.
@@ -83,29 +111,37 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
         raise VideoError(f"{name}: the video is cut off at {reached:.1f} of {promised:.1f} s.")
 
 
-def stream_frames(stream: "VideoStream", name: object) -> Iterator[Frame]:
-    """The frames of an open stream, from a file or a camera. Their times never run backwards."""
+def video_stream(container: "InputContainer", name: object) -> "VideoStream":
+    import av
+
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream):
+        raise VideoError(f"{name}: the file holds no video.")
     if stream.codec_context is None:
         raise VideoError(f"{name}: there is no decoder for this kind of video.")
     stream.codec_context.options["max_pixels"] = str(MAX_DECODED_PIXELS)
-    stream.thread_type = "AUTO"
+    return stream
+
+
+def timed_frames(pictures: Iterable["VideoFrame"], stream: "VideoStream") -> Iterator[Frame]:
+    """What was decoded from a file or a camera. The times never run backwards."""
     aspect = Fraction(stream.sample_aspect_ratio or 1)
     aspect = aspect if 1 / 4 <= aspect <= 4 else Fraction(1)
     time, offset, step = 0.0, None, 0.0
-    for decoded in cast("InputContainer", stream.container).decode(stream):
+    for decoded in pictures:
         stamp = decoded.time
         if stamp is not None and (offset is None or stamp - offset < time):
             offset = stamp - (time + step)  # The first stamp, or a clock that was set back.
         time = time + step if stamp is None or offset is None else stamp - offset
         step = _seconds(decoded.duration, stream)
-        yield Frame(time, decoded, aspect)
+        yield Frame(time, decoded, aspect, decoded.rotation, step)
 
 
 def sample_frames(frames: Iterable[Frame], every: float) -> Iterator[Frame]:
     """The first frame of each span of `every` seconds."""
     last_span = -1
     for frame in frames:
-        span = math.floor((frame.time + _CLOCK_TOLERANCE) / every)
+        span = math.floor((frame.time + CLOCK_TOLERANCE) / every)
         if span > last_span:
             last_span = span
             yield frame

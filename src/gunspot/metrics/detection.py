@@ -86,9 +86,10 @@ def ap50(truth: Sequence[Boxes], found: Sequence[Boxes]) -> float:
     return _mean(_match(truth, found, only_ap50=True).precision[0, :, 0]) or 0.0
 
 
-def false_box_scores(truth: Sequence[Boxes], found: Sequence[Boxes]) -> Scores:
+def found_box_scores(truth: Sequence[Boxes], found: Sequence[Boxes]) -> tuple[Scores, Scores]:
+    """Of the true boxes and of the false ones, each the surest first."""
     matched = _match(truth, found, only_ap50=True)
-    return matched.scores[~matched.hits]
+    return matched.scores[matched.hits], matched.scores[~matched.hits]
 
 
 def overlaps(first: Boxes, second: Boxes) -> tuple[Scores, Scores]:

@@ -33,6 +33,16 @@ def count_to_support(error_rate: float) -> int:
     return math.ceil(math.log(0.05) / math.log1p(-error_rate))
 
 
+def poisson_bound(count: int) -> float:
+    """The mean number of events that, with 95% confidence, is not exceeded if `count` were seen."""
+    low, high = float(count), 2.0 * count + 5
+    for _ in range(50):
+        mean = (low + high) / 2
+        terms = (k * math.log(mean) - mean - math.lgamma(k + 1) for k in range(count + 1))
+        low, high = (mean, high) if sum(map(math.exp, terms)) > 0.05 else (low, mean)
+    return high
+
+
 def wilson_interval(hits: float, total: float) -> tuple[float, float]:
     """Wilson's 95% interval, which stays sound at rates near 0 and 1."""
     if not total:

@@ -54,9 +54,9 @@ def detector_graph(
     return model, gap
 
 
-def read_detector(path: Path) -> tuple[str, HeadShape, Weights]:
+def read_detector(graph: bytes) -> tuple[str, HeadShape, Weights]:
     """Its backbone, the shape of its head, and the weights of its tail."""
-    model = onnx.load_from_string(path.read_bytes())
+    model = onnx.load_from_string(graph)
     layout = json.loads({entry.key: entry.value for entry in model.metadata_props}[_LAYOUT_KEY])
     values = {
         stored.name.removesuffix(_HALVED): torch.tensor(numpy_helper.to_array(stored)).float()
@@ -78,6 +78,6 @@ def restore(tail: Tail, weights: Weights, path: Path) -> Tail:
 
 
 def load_detector(path: Path) -> Tail:
-    backbone, shape, weights = read_detector(path)
+    backbone, shape, weights = read_detector(path.read_bytes())
     spec = NetworkSpec(backbone=backbone, pretrained=False)
     return restore(detector_tail(spec, shape, 0), weights, path).eval()

@@ -105,6 +105,22 @@ class Notice(Record):
     """The test figures cannot be trusted."""
 
 
+class Tally(Record):
+    guns: int
+    found: int
+    false_boxes: int
+
+
+class Adaptation(Record):
+    """A detector against the one that it started from, on each folder's validation images."""
+
+    accepted: bool
+    threshold: float
+    """Of the new one."""
+    before: dict[str, Tally]
+    after: dict[str, Tally]
+
+
 class Summary(Record):
     format: Literal[1] = 1
     command: str
@@ -115,6 +131,7 @@ class Summary(Record):
     test_boxes: dict[str, BoxEvaluation] = {}
     validation_boxes: dict[str, BoxEvaluation] = {}
     """A detector's, for each folder of photos."""
+    adaptation: Adaptation | None = None
     winner: dict[str, Any]
     """Every setting of the chosen trial."""
     winner_number: int

@@ -1,8 +1,9 @@
 """Load a model file, and score or search photos and video with it."""
 
+import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -15,6 +16,7 @@ from PIL import Image
 from gunspot.base.errors import GunspotError, ImageError, UsageError
 from gunspot.base.parallel import core_count, map_ordered
 from gunspot.base.progress import log, track
+from gunspot.media.boxes import Box
 from gunspot.media.images import ImageSource, Picture, describe, read_image
 from gunspot.media.listing import Sources, expand, is_video
 from gunspot.media.video import Frame, VideoError, read_frames, sample_frames
@@ -27,6 +29,7 @@ from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxe
 
 Result = TypeVar("Result")
 
+PACKAGED = Path(__file__).with_name("packaged") / MODEL_FILE
 _PHOTOS_PER_CORE = 8
 
 
@@ -46,16 +49,22 @@ class Prediction:
 class Model:
     """A classifier or a detector. Either can `predict` and `detect`."""
 
-    def __init__(self, graph: bytes, path: Path) -> None:
+    def __init__(self, graph: bytes, path: Path, cores: int | None = None) -> None:
+        """`cores` is how many may share one image. Callers with threads of their own give 1."""
         self.path = path
+        self._cores = cores or core_count()
         self.graph = graph
         self._engines: dict[int, Engine] = {}
         try:
-            engine = self._engine(core_count())
+            engine = self._engine(self._cores)
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise GunspotError(f"{path}: not an ONNX model, or a damaged one.") from error
         self.card = ModelCard.from_json(engine.metadata.get(METADATA_KEY), path)
         self.can_explain = MAP in engine.outputs or self.card.boxes is not None
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.graph).hexdigest()
 
     def predict(self, sources: Sources, *, explain: bool = False) -> list[Prediction]:
         """Score files, folders, file contents, PIL images or RGB arrays: one, or many in any mix.
@@ -92,13 +101,20 @@ class Model:
             raise UsageError(f"The threshold is a score from 0 to 1, not {threshold:g}.")
         if every is not None and not 0 < every < math.inf:
             raise UsageError(f"--every is a number of seconds above 0, not {every:g}.")
+        self.check_boxes()
+        least = self.card.box_threshold if threshold is None else threshold
+        return self._detect_all(list(expand(sources, videos=True)), least, every, keep_images)
+
+    def check_boxes(self) -> None:
         if self.card.boxes is None:
             self._need_map("draw boxes")
             log.warning(
                 "This model is a classifier. It gives one coarse box at most, from its map."
             )
-        least = self.card.box_threshold if threshold is None else threshold
-        return self._detect_all(list(expand(sources, videos=True)), least, every, keep_images)
+
+    def search(self, image: Image.Image, least: float, windows: Sequence[Box]) -> Boxes:
+        """The boxes in those parts of an upright frame. A classifier looks at all of it."""
+        return self._boxes(self._engine(self._cores), image, least, windows)
 
     def _detect_all(
         self, sources: list[ImageSource], least: float, every: float | None, keep: bool
@@ -111,7 +127,8 @@ class Model:
             return detection(engine, describe(source), picture)
 
         def in_frame(name: str, frame: Frame) -> Detection:
-            picture = Picture(frame.image, frame.image.size)
+            image = frame.image()
+            picture = Picture(image, image.size)
             return detection(self._engine(1), name, picture, round(frame.time, 6))
 
         def detection(
@@ -142,7 +159,7 @@ class Model:
     ) -> Iterator[Result]:
         # A second engine takes as long to start as several photos take to score.
         if len(images) < _PHOTOS_PER_CORE * core_count():
-            return map(partial(work, self._engine(core_count())), images)
+            return map(partial(work, self._engine(self._cores)), images)
         return track(map_ordered(partial(work, self._engine(1)), images), "Scoring", len(images))
 
     def _predict(self, explain: bool, engine: Engine, source: ImageSource) -> Prediction:
@@ -158,9 +175,11 @@ class Model:
             evidence = evidence_of_boxes(boxes, image.size) if explain else None
         return Prediction(describe(source), self.card.label(score), score, None, evidence)
 
-    def _boxes(self, engine: Engine, image: Image.Image, least: float) -> Boxes:
+    def _boxes(
+        self, engine: Engine, image: Image.Image, least: float, windows: Sequence[Box] | None = None
+    ) -> Boxes:
         if self.card.boxes is not None:
-            return pyramid.search(engine, image, least)
+            return pyramid.search(engine, image, least, windows)
         score, evidence = self._classify(engine, image, explain=True)
         assert evidence is not None
         box = [*box_around_focus(evidence).scaled(*image.size), score]
@@ -196,22 +215,20 @@ class Model:
 ModelSource = Model | str | os.PathLike[str] | None
 
 
-def load(model: ModelSource) -> Model:
-    """Open a run folder or its model.onnx."""
+def load(model: ModelSource = None, *, cores: int | None = None) -> Model:
+    """Open a run folder or its model.onnx, or with neither, the packaged detector."""
     if isinstance(model, Model):
-        return model
+        return model if cores is None else Model(model.graph, model.path, cores)
     path = _model_file(model)
-    loaded = Model(path.read_bytes(), path)
+    loaded = Model(path.read_bytes(), path, cores)
     if loaded.card.synthetic:
         log.warning("This model learned from synthetic drawings. It is of no use on real photos.")
     return loaded
 
 
 def _model_file(model: str | os.PathLike[str] | None) -> Path:
-    if model is None:
-        raise UsageError(
-            "Name a model with --model RUN. `gunspot tune PHOTOS --out RUN` makes one."
-        )
+    if model is None or (str(model) == "packaged" and not Path(model).exists()):
+        return PACKAGED
     path = Path(model)
     if not path.exists():
         raise UsageError(f"{path} does not exist. A model is a run folder or its {MODEL_FILE}.")

@@ -1,13 +1,14 @@
 """Search a picture of any size for guns of any size, with a network that knows one range."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from gunspot.media.boxes import Box
 from gunspot.metrics.detection import Boxes, overlaps
 
 Run = Callable[[NDArray[np.uint8]], NDArray[Any]]
@@ -27,6 +28,7 @@ _SMALLEST_LEVEL = 200
 _SMALL_PHOTO_SIDE = 256
 _TILE_SIDE = 1152
 _TILE_MARGIN = 64
+_WINDOW_MARGIN = 32
 _LARGEST_GUN = 110
 _SMALLEST_COARSE_GUN = 20
 _OUT_OF_RANGE = 0.5
@@ -37,13 +39,22 @@ _VOTES = 0.5
 _A_PART = 0.8
 
 
-def search(run: Run, image: Image.Image, least: float = LEAST_SCORE) -> Boxes:
-    """Boxes with a score of `least` or more in the pixels of `image`, the surest first."""
+def search(
+    run: Run, image: Image.Image, least: float = LEAST_SCORE, windows: Sequence[Box] | None = None
+) -> Boxes:
+    """Boxes with a score of `least` or more in the pixels of `image`, the surest first.
+
+    With `windows`, in the same pixels, the large levels are searched only there.
+    """
     sizes, found = _levels(*image.size), []
     level = image
     for number, size in enumerate(sizes):
         level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=3.0)
-        boxes = search_level(run, np.asarray(level))
+        if windows is None or max(size) <= _SMALL_PHOTO_SIDE:
+            boxes = search_level(run, np.asarray(level))
+        else:
+            scale = np.divide(size, image.size)
+            boxes = _search_windows(run, level, [window.scaled(*scale) for window in windows])
         # Each level is trusted most for the sizes that no other level sees better.
         side = (boxes[:, 2:4] - boxes[:, :2]).max(1)
         too_large = (side > _LARGEST_GUN) & (number < len(sizes) - 1)
@@ -72,6 +83,30 @@ def search_level(run: Run, pixels: NDArray[np.uint8]) -> Boxes:
             own = cells[rows, columns]
             found.append(own[own[..., 4] >= LEAST_SCORE] + np.array([left, top, left, top, 0], "f"))
     return np.concatenate(found)
+
+
+def _search_windows(run: Run, level: Image.Image, windows: Sequence[Box]) -> Boxes:
+    views = [
+        (*_view(x1, x2, level.width), *_view(y1, y2, level.height)) for x1, y1, x2, y2 in windows
+    ]
+    area = sum((right - left) * (bottom - top) for left, right, top, bottom in views)
+    if area >= level.width * level.height:
+        return search_level(run, np.asarray(level))
+    found = [np.empty((0, 5))]
+    for window, (left, right, top, bottom) in zip(windows, views, strict=True):
+        boxes = search_level(run, np.asarray(level.crop((left, top, right, bottom))))
+        boxes += np.array([left, top, left, top, 0], "f")
+        # The margin is only context: what is cut off at its edge can look like anything.
+        centres = (boxes[:, :2] + boxes[:, 2:4]) / 2
+        found.append(boxes[((centres >= window[:2]) & (centres <= window[2:])).all(1)])
+    return np.concatenate(found)
+
+
+def _view(start: float, end: float, length: int) -> tuple[int, int]:
+    """A span with its margin. It starts where a cell of the network's coarsest map does."""
+    first = max(0, int(start // _WINDOW_MARGIN - 1) * _WINDOW_MARGIN)
+    needed = min(end + _WINDOW_MARGIN, length) - first
+    return first, min(length, first + max(1, math.ceil(needed / SIDE_MULTIPLE)) * SIDE_MULTIPLE)
 
 
 def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:

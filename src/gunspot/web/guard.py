@@ -9,10 +9,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 MAX_BODY_BYTES = 2**20
+UPLOAD_PATHS = ("/predict", "/detect")
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+        "media-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -34,12 +36,12 @@ class Guard:
     def __init__(
         self,
         app: ASGIApp,
-        hosts: Collection[str] = LOOPBACK_NAMES,
-        max_body_bytes: int = MAX_BODY_BYTES,
+        hosts: Collection[str] | None = LOOPBACK_NAMES,
+        max_upload_bytes: int = MAX_BODY_BYTES,
     ) -> None:
         self._app = app
         self._hosts = hosts
-        self._max_body_bytes = max_body_bytes
+        self._max_upload_bytes = max_upload_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_secured(message: Message) -> None:
@@ -58,7 +60,7 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         # Any port will do, so that a forwarded one works.
-        if re.sub(r":\d+$", "", host) not in self._hosts:
+        if self._hosts and re.sub(r":\d+$", "", host) not in self._hosts:
             return 403, f"This server answers only as {', '.join(self._hosts)}."
         own_origins = (None, f"http://{host}", f"https://{host}")
         is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
@@ -67,6 +69,8 @@ class Guard:
             return 403, "Requests from other sites are refused."
         if "transfer-encoding" in headers:
             return 411, "A request body needs a Content-Length."
-        if int(headers.get("content-length", 0)) > self._max_body_bytes:
-            return 413, f"The request is larger than the limit of {self._max_body_bytes:,} bytes."
+        # Other bodies are read whole before anything looks at who sent them.
+        limit = self._max_upload_bytes if scope["path"] in UPLOAD_PATHS else MAX_BODY_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            return 413, f"The request is larger than the limit of {limit:,} bytes."
         return None

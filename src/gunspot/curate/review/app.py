@@ -17,8 +17,8 @@ from gunspot.curate.review.cases import Item, Listed
 from gunspot.dataset.choices import Action, Choice
 from gunspot.media.boxes import Box, read_boxes
 from gunspot.media.images import read_file, read_image
-from gunspot.media.text import LabelError
-from gunspot.web.server import create_app, encodable
+from gunspot.media.text import LabelError, encodable
+from gunspot.web.server import create_app
 
 _SIDES = {"small": 160, "large": 1400, "full": 4096}
 _NAMES_SHOWN = 5

@@ -20,7 +20,7 @@ from gunspot.curate.review.board import Tally
 from gunspot.curate.review.gather import gather
 from gunspot.dataset.choices import CHOICES, tidy_choices
 from gunspot.media.classes import list_labelled
-from gunspot.web.server import LocalServer
+from gunspot.web.server import Server
 
 
 def review(
@@ -36,7 +36,7 @@ def review(
     """
     root = Path(photos)
     list_labelled(root)  # Refuses a folder without classes before the long part.
-    with _sole_reviewer(root), LocalServer(port) as server:
+    with _sole_reviewer(root), Server(port) as server:
         board = gather(root, audit(root, positive=positive))
         if not board.tally().photos:
             raise GunspotError(f"{root}: none of the photos can be read.")

@@ -61,7 +61,7 @@ def load_video(claim: Claim, every: float) -> Iterator[Loaded | Outcome]:
 
     def encode(frame: Frame) -> Loaded:
         file = io.BytesIO()
-        frame.image.save(file, "JPEG", quality=_FRAME_QUALITY)
+        frame.image().save(file, "JPEG", quality=_FRAME_QUALITY)
         content, seconds = file.getvalue(), round(frame.time, 3)
         name = f"{PurePosixPath(video.name).stem}_{seconds:09.3f}s.jpg"
         return Loaded(claim, content, hashlib.sha256(content).hexdigest(), name, (), scene, seconds)

@@ -11,6 +11,7 @@ from gunspot.jobs.workbench import Bench
 from gunspot.models.dense import detector_tail
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.models.tail import Tail
+from gunspot.runtime.engine import Engine
 from gunspot.search.stacking import Problem
 from gunspot.train.detection import Finding
 from gunspot.train.scenes.bank import Bank, fill_bank
@@ -52,7 +53,8 @@ class SceneBench(Bench):
 
     @cached_property
     def _banks(self) -> tuple[Bank, Bank]:
-        earlier = self._origin.detector if self._origin else None
+        origin = self._origin
+        earlier = Engine(origin.model.graph) if origin and origin.is_detector else None
         return (
             fill_bank(self.splits["train"], "Cutting out training photos", earlier),
             fill_bank(self.splits["val"], "Cutting out validation photos"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,7 +11,9 @@ from gunspot.base.files import write_bytes
 from gunspot.base.progress import log
 from gunspot.dataset.photos import Photo
 from gunspot.jobs import notices, records
+from gunspot.jobs.detector.adapting import PREVIOUS_FILE, REFUSED_FILE, adaptation_notices, judge
 from gunspot.jobs.detector.bench import SceneBench
+from gunspot.jobs.detector.origin import Origin
 from gunspot.jobs.finish import WEIGHTS_FILE, Searched, measure
 from gunspot.jobs.run_folder import Run, write_json
 from gunspot.jobs.session import Session
@@ -20,9 +23,9 @@ from gunspot.jobs.workbench import Scored, labels_of
 from gunspot.media.preprocess import Preprocessing
 from gunspot.metrics.calibration import fit_blend
 from gunspot.metrics.curves import threshold_for
-from gunspot.metrics.detection import BoxEvaluation, evaluate_boxes, false_box_scores
+from gunspot.metrics.detection import BoxEvaluation, evaluate_boxes, found_box_scores
 from gunspot.models.dense import detector_tail
-from gunspot.models.detector_file import detector_graph
+from gunspot.models.detector_file import detector_graph, read_detector, restore
 from gunspot.models.export import with_card
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.report.detector_report import write_detector_report
@@ -33,6 +36,7 @@ from gunspot.runtime.model import Model
 from gunspot.runtime.pyramid import LEAST_SCORE, SCENE_SIDE
 from gunspot.search.checkpoints import save_weights
 from gunspot.search.importance import importance
+from gunspot.train.trial import Trial
 
 _EMPTY_PHOTOS_FLAGGED = 0.01
 _FALSE_BOXES_PER_FRAME = 0.05
@@ -40,15 +44,29 @@ _FEWEST_EMPTY = 100
 _CHECKED_SIDE = 2 * SCENE_SIDE
 
 
-def finish_detector(session: Session[SceneBench], searched: Searched, aim: Aim) -> Run:
+def finish_detector(
+    session: Session[SceneBench], searched: Searched, aim: Aim, origin: Origin | None
+) -> Run:
     path, history, winner = session.folder.path, session.runner.history, searched.choice.screen
     val, test = session.bench.splits["val"], session.bench.splits["test"]
     log.info("Exporting the winner and searching the held-out photos")
     draft, gap = _export(session, searched)
     on_val = _examine(draft, val)
-    card = _with_thresholds(draft.card, aim, val, on_val)
+    least, adaptation = _box_threshold(aim, val, on_val), None
+    if origin and origin.is_detector:
+        old, old_on_val = origin.model, _examine(origin.model, val)
+        may_lower = not (aim.max_false_alarms or aim.min_recall)
+        adaptation = judge(
+            val, old_on_val, old.card.box_threshold, on_val, least, may_lower=may_lower
+        )
+        least = adaptation.threshold
+        write_bytes(path / PREVIOUS_FILE, old.graph)
+    card = _calibrated(draft.card, least, aim, val, on_val)
     model = Model(with_card(onnx.load_from_string(draft.graph), card.to_json()), draft.path)
-    write_bytes(model.path, model.graph)
+    if adaptation and not adaptation.accepted:
+        write_bytes(path / REFUSED_FILE, model.graph)
+        model, card, on_val = old, old.card, old_on_val
+    _write_model(path, model, winner.trial)
     on_test = _examine(model, test)
 
     scored = [_scored(card, *split) for split in ((val, on_val), (test, on_test))]
@@ -61,12 +79,14 @@ def finish_detector(session: Session[SceneBench], searched: Searched, aim: Aim) 
         validation=measure(scored[0], card.threshold),
         test_boxes=_by_source(test, on_test, card.box_threshold),
         validation_boxes=_by_source(val, on_val, card.box_threshold),
+        adaptation=adaptation,
         winner=winner.trial.model_dump(exclude=set(winner.trial.unused)),
         winner_number=[outcome.trial.key for outcome in outcomes].index(winner.trial.key),
         epoch=winner.curves.best_epoch,
         operating_points=[],
         small_gun_recall=None,
         notices=[
+            *(adaptation_notices(adaptation, session.dataset.photos) if adaptation else ()),
             *notices.detector_notices(session.dataset),
             *aim_notices(aim, session.dataset.photos),
             *notices.time_notices(session.deadline),
@@ -108,25 +128,35 @@ def _export(session: Session[SceneBench], searched: Searched) -> tuple[Model, fl
         trial.backbone,
         boxes=BoxSettings(LEAST_SCORE),
     )
-    save_weights(
-        session.folder.path / WEIGHTS_FILE,
-        {f"tail.{name}": value for name, value in weights.items()},
-        {METADATA_KEY: card.to_json(), "trial": trial.model_dump_json()},
-    )
     return Model(with_card(graph, card.to_json()), session.folder.path / MODEL_FILE), gap
+
+
+def _write_model(folder: Path, model: Model, trial: Trial) -> None:
+    write_bytes(folder / MODEL_FILE, model.graph)
+    backbone, shape, weights = read_detector(model.graph)
+    tail = detector_tail(NetworkSpec(backbone=backbone, pretrained=False), shape, 0)
+    own = restore(tail, weights, model.path).weights_of(0)
+    save_weights(
+        folder / WEIGHTS_FILE,
+        {f"tail.{name}": value for name, value in own.items()},
+        {METADATA_KEY: model.card.to_json(), "trial": trial.model_dump_json()},
+    )
 
 
 def _examine(model: Model, photos: list[Photo]) -> Examined:
     return examine(model, [photo.path for photo in photos], [photo.boxes for photo in photos])
 
 
-def _with_thresholds(card: ModelCard, aim: Aim, photos: list[Photo], seen: Examined) -> ModelCard:
-    labels, best = labels_of(photos), seen.best_scores
-    if (aim.max_false_alarms and not labels.all()) or aim.min_recall:
-        least = choose_threshold(aim, Scored(photos, best))
-    else:
-        least = max(_usual_thresholds(photos, seen))
-    boxes = BoxSettings(max(least, LEAST_SCORE))
+def _box_threshold(aim: Aim, photos: list[Photo], seen: Examined) -> float:
+    if (aim.max_false_alarms and not labels_of(photos).all()) or aim.min_recall:
+        return max(choose_threshold(aim, Scored(photos, seen.best_scores)), LEAST_SCORE)
+    return max(*_usual_thresholds(photos, seen), LEAST_SCORE)
+
+
+def _calibrated(
+    card: ModelCard, least: float, aim: Aim, photos: list[Photo], seen: Examined
+) -> ModelCard:
+    labels, best, boxes = labels_of(photos), seen.best_scores, BoxSettings(least)
     if not labels.all():
         odds = np.array([box_odds(score) for score in best])
         blend = fit_blend([odds], labels, [1.0], share=labels.mean(), shift=True)
@@ -144,7 +174,7 @@ def _usual_thresholds(photos: list[Photo], seen: Examined) -> list[float]:
     frames = [i for i, photo in enumerate(photos) if photo.frame or len(empty) < _FEWEST_EMPTY]
     if frames:
         part = seen.part(frames)
-        false = np.append(false_box_scores(part.truth, part.found), 0)
+        false = np.append(found_box_scores(part.truth, part.found)[1], 0)
         allowed = min(int(_FALSE_BOXES_PER_FRAME * len(frames)), len(false) - 1)
         found.append(float(np.nextafter(false[allowed], np.inf)))
     return found

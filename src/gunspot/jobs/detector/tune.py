@@ -10,16 +10,23 @@ from gunspot.dataset.boxed import load_boxed
 from gunspot.dataset.load import Dataset
 from gunspot.jobs.detector.bench import SceneBench
 from gunspot.jobs.detector.finish import finish_detector
-from gunspot.jobs.detector.origin import open_origin, open_teacher
+from gunspot.jobs.detector.origin import Origin, open_origin, open_teacher
 from gunspot.jobs.detector.pacing import paced
 from gunspot.jobs.finish import finish
 from gunspot.jobs.notices import NO_BOXES
 from gunspot.jobs.presets import detector_space, tune_space
-from gunspot.jobs.run_folder import Run, RunFolder, claim
+from gunspot.jobs.run_folder import Lineage, Run, RunFolder, claim
 from gunspot.jobs.searching import check_search, search_space
 from gunspot.jobs.session import as_planned, start
 from gunspot.jobs.settings import TuneSettings
 from gunspot.jobs.workbench import Workbench
+from gunspot.models.detector_file import load_detector
+from gunspot.runtime.model import Model
+
+_ONLY_FALSE_ALARMS = (
+    "{}: no image shows a gun, and from false alarms alone a model would learn to find nothing. "
+    "Also name a folder of handgun photos with boxes, or label a staged walk-through."
+)
 
 
 def tune_detector(
@@ -33,18 +40,32 @@ def tune_detector(
     check_search(space, settings)
 
     with claim(out, "tune", settings) as folder:
-        known = origin.splits if origin else {}
+        replayed = folder.planned_lineage(_lineage(roots, origin, teacher)).replayed
+        for earlier in replayed:
+            log.info("Replaying the photos that the old model learned from: %s", earlier)
+        known, every = origin.splits if origin else {}, [*roots, *map(Path, replayed)]
         dataset = as_planned(
-            load_boxed(roots, settings.positive, settings.split_seed, known), folder
+            load_boxed(every, settings.positive, settings.split_seed, known), folder
         )
         if run := folder.finished():
             return run
         if not any(photo.boxes for photo in dataset.photos):
+            if origin and origin.is_detector:
+                raise GunspotError(_ONLY_FALSE_ALARMS.format(dataset.root))
             return _tune_without_boxes(folder, dataset, settings, ray, deadline)
-        bench = partial(SceneBench, origin, teacher)
+        bench = partial(SceneBench, origin, load_detector(teacher.path) if teacher else None)
         with start(bench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
             searched = search_space(session, paced(session, space), settings)
-            return finish_detector(session, searched, settings)
+            return finish_detector(session, searched, settings, origin)
+
+
+def _lineage(roots: list[Path], origin: Origin | None, teacher: Model | None) -> Lineage:
+    replayed = origin.to_replay(roots) if origin else []
+    return Lineage(
+        folders=[*(str(root.resolve()) for root in roots), *replayed],
+        replayed=replayed,
+        models=[model.digest for model in (origin.model if origin else None, teacher) if model],
+    )
 
 
 def _tune_without_boxes(

@@ -1,6 +1,7 @@
 // Keys, and the requests that they make. The server holds the choices; the page only a few cases.
 
-import { $, drawCase, drawFinished, drawSet, drawTally, say } from "./view.js";
+import { $, call, say } from "./shared/shared.js";
+import { drawCase, drawFinished, drawSet, drawTally } from "./view.js";
 
 const CASES_BEHIND = 2;
 const CASES_SHOWN = 16;
@@ -9,16 +10,8 @@ const photos = () => state.current.photos;
 const focused = () => photos()[state.focus];
 const caseCount = () => state.set.queues[state.kind];
 
-async function request(path, query = {}, body = undefined) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" } };
-  const options = body && { ...post, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(() => {
-    throw new Error("gunspot is no longer running. That last step was not saved.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
-}
+const request = (path, query = {}, body = undefined) =>
+  call(body ? "POST" : "GET", `api/${path}?${new URLSearchParams(query)}`, body);
 
 const firstOpen = (list) => Math.max(list.findIndex((photo) => !photo.action), 0);
 

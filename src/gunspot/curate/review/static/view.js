@@ -1,6 +1,6 @@
 // Draws the state. Names and messages only ever reach the page as textContent.
 
-export const $ = (id) => document.getElementById(id);
+import { $, element, say } from "./shared/shared.js";
 
 const VERDICTS = { keep: "Kept", drop: "Dropped" };
 const CLASS_KEYS = 9;
@@ -9,17 +9,7 @@ const words = (kind) => kind.replace(/[_-]/g, " ");
 const photoUrl = (photo, size) => `photos/${size}/${photo.digest}`;
 const verdict = (photo) => VERDICTS[photo.action] ?? (photo.action ? `Now ${photo.newFolder}` : "");
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
-
-export function say(text, isError = false) {
-  Object.assign($("message"), { textContent: text, className: isError ? "error" : "" });
-}
 
 export function drawSet({ root, folders, queues, notices }) {
   $("root").textContent = root;

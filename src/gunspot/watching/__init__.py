@@ -1,0 +1,1 @@
+"""Cameras, alarms, events, their delivery, and the server that shows them."""

@@ -1,0 +1,1 @@
+"""Getting events to brokers and webhooks, at least once and in order."""

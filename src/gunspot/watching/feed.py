@@ -1,0 +1,115 @@
+"""One connection to a source, as frames on a clock that gunspot can trust."""
+
+import math
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from gunspot.media.video import Frame, VideoError, read_frames, timed_frames, video_stream
+from gunspot.watching.sources import Source
+
+SILENCE = 8.0
+"""Seconds without a frame after which a camera is offline."""
+
+_WEBCAM_FORMATS = {"win32": "dshow", "darwin": "avfoundation"}
+# A camera could answer with a playlist that names this computer's files.
+_PROTOCOLS = "rtsp,rtsps,rtp,srtp,udp,tcp,tls,http,https,httpproxy,crypto"
+_WAITED = 0.01
+_MOST_BEHIND = 1.0
+
+
+class Feed:
+    """A recording's times count from its start, and a live source's are `time.monotonic`'s."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.live = source.kind != "file"
+        self.skipped = 0
+        """Frames that were not even decoded, to catch up."""
+        self.abandoned = threading.Event()
+        self._waited = self._behind = False
+
+    def frames(self) -> Iterator[Frame]:
+        """They end with a recording. Anything else ends in `VideoError`."""
+        source = self._source
+        if source.kind == "file":
+            yield from read_frames(Path(source.address), source.shown)
+            return
+        # FFmpeg's messages and errors quote the URL, password and all.
+        av.logging.set_level(None)
+        try:
+            with self._open() as container:
+                yield from self._read(container)
+            cause = "the stream ended" if self.live else None
+        except (av.FFmpegError, OSError) as error:
+            silent = isinstance(error, av.error.ExitError | TimeoutError)
+            cause = "it does not answer" if silent else error.strerror or "it cannot be read"
+        if cause:
+            raise VideoError(f"{source.shown}: {cause[0].lower()}{cause[1:]}.")
+
+    def _open(self) -> InputContainer:
+        source, form = self._source, None
+        options = {"analyzeduration": "500000"}
+        if source.kind == "webcam":
+            form = _WEBCAM_FORMATS.get(sys.platform, "v4l2")
+        else:
+            options |= {
+                "protocol_whitelist": _PROTOCOLS,
+                "timeout": str(round(SILENCE * 1e6)),
+                "rtsp_transport": source.settings.transport,
+                "allowed_media_types": "video",
+            }
+        return av.open(
+            source.address,
+            "r",
+            form,
+            container_options=options,
+            timeout=SILENCE,
+            metadata_errors="replace",
+        )
+
+    def _read(self, container: InputContainer) -> Iterator[Frame]:
+        stream, form = video_stream(container, self._source.shown), container.format.name
+        self.live = form == "rtsp" or not container.duration
+        # Threads that work on whole frames would each hold one back.
+        stream.thread_type = "SLICE" if self.live else "AUTO"
+        frames = timed_frames(self._pictures(container, stream), stream)
+        yield from self._on_our_clock(frames, in_bursts=form == "hls") if self.live else frames
+
+    def _pictures(self, container: InputContainer, stream: Any) -> Iterator[av.VideoFrame]:
+        asked, skipping = time.monotonic(), False
+        packet: Any
+        # Every stream, or a camera that sends only sound would never give control back.
+        for packet in container.demux():
+            if self.abandoned.is_set():
+                return
+            self._waited |= time.monotonic() - asked > _WAITED
+            if packet.stream is stream:
+                skipping = (skipping or self._behind) and not packet.is_keyframe
+                self.skipped += skipping
+                try:
+                    yield from () if skipping else packet.decode()
+                except av.InvalidDataError:
+                    self.skipped += 1  # Networks damage packets, and the next key frame heals it.
+            asked = time.monotonic()
+
+    def _on_our_clock(self, frames: Iterator[Frame], *, in_bursts: bool) -> Iterator[Frame]:
+        """The stamps give the spacing, but they drift, and an MJPEG stream's are made up."""
+        offset, last = math.inf, -math.inf
+        for frame in frames:
+            now = time.monotonic()
+            if in_bursts and (early := frame.time + offset - now) < SILENCE:
+                self.abandoned.wait(max(early, 0))
+                now = time.monotonic()
+            # A frame that had to be waited for is fresh, and none comes from the future.
+            offset = now - frame.time if self._waited else min(offset, now - frame.time)
+            last = max(last, frame.time + offset)
+            self._waited, self._behind = False, now - last > _MOST_BEHIND
+            yield replace(frame, time=last)

@@ -1,0 +1,1 @@
+"""`gunspot serve`: the HTTP API and its page."""
