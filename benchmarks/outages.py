@@ -80,7 +80,8 @@ def run(work, clips, times, model):
                 ids = [message["after"]["id"] for message in messages(kind)]
                 print(
                     f"{target} {kind}: {len(confirmed - set(ids))} lost, "
-                    f"{len(ids) - len(set(ids))} repeat(s), {len(set(ids) - confirmed)} with an unknown id"
+                    f"{len(ids) - len(set(ids))} repeat(s), "
+                    f"{len(set(ids) - confirmed)} with an unknown id"
                 )
 
 

@@ -21,6 +21,8 @@ class Engine:
     def __init__(self, graph: bytes, threads: int = 1) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        # It gains nothing here, and would keep a plan for every size of window that it has seen.
+        options.enable_mem_pattern = False
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 

@@ -28,7 +28,7 @@ _SMALLEST_LEVEL = 200
 _SMALL_PHOTO_SIDE = 256
 _TILE_SIDE = 1152
 _TILE_MARGIN = 64
-_WINDOW_MARGIN = 32
+_WINDOW_MARGIN = 16
 _LARGEST_GUN = 110
 _SMALLEST_COARSE_GUN = 20
 _OUT_OF_RANGE = 0.5
@@ -49,12 +49,14 @@ def search(
     sizes, found = _levels(*image.size), []
     level = image
     for number, size in enumerate(sizes):
-        level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=3.0)
+        if size != level.size:
+            level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
         if windows is None or max(size) <= _SMALL_PHOTO_SIDE:
             boxes = search_level(run, np.asarray(level))
         else:
             scale = np.divide(size, image.size)
-            boxes = _search_windows(run, level, [window.scaled(*scale) for window in windows])
+            own = [window.scaled(*scale) for window in windows]
+            boxes = _search_windows(run, level, _for_large_guns(own) if number else own)
         # Each level is trusted most for the sizes that no other level sees better.
         side = (boxes[:, 2:4] - boxes[:, :2]).max(1)
         too_large = (side > _LARGEST_GUN) & (number < len(sizes) - 1)
@@ -85,6 +87,12 @@ def search_level(run: Run, pixels: NDArray[np.uint8]) -> Boxes:
     return np.concatenate(found)
 
 
+def _for_large_guns(windows: Sequence[Box]) -> list[Box]:
+    """A small window holds none, and the centre of one may lie in the gap below its barrel."""
+    wide = (box for box in windows if box.area >= _SMALLEST_COARSE_GUN**2)
+    return [Box(x1 - 8, y1 - 8, x2 + 8, y2 + 8) for x1, y1, x2, y2 in wide]
+
+
 def _search_windows(run: Run, level: Image.Image, windows: Sequence[Box]) -> Boxes:
     views = [
         (*_view(x1, x2, level.width), *_view(y1, y2, level.height)) for x1, y1, x2, y2 in windows
@@ -103,10 +111,11 @@ def _search_windows(run: Run, level: Image.Image, windows: Sequence[Box]) -> Box
 
 
 def _view(start: float, end: float, length: int) -> tuple[int, int]:
-    """A span with its margin. It starts where a cell of the network's coarsest map does."""
-    first = max(0, int(start // _WINDOW_MARGIN - 1) * _WINDOW_MARGIN)
-    needed = min(end + _WINDOW_MARGIN, length) - first
-    return first, min(length, first + max(1, math.ceil(needed / SIDE_MULTIPLE)) * SIDE_MULTIPLE)
+    """A span with its margins, which share what rounding adds. It starts on a cell's edge."""
+    start, end = max(0, start - _WINDOW_MARGIN), min(length, end + _WINDOW_MARGIN)
+    side = max(1, math.ceil((end - start) / SIDE_MULTIPLE)) * SIDE_MULTIPLE
+    first = max(0, round(min((start + end - side) / 2, length - side + 4) / 8) * 8)
+    return first, min(length, first + side)
 
 
 def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:

@@ -109,7 +109,7 @@ class Alarms:
         """Where the followed boxes are, moving or not."""
         windows = []
         for track in self._tracks:
-            (x, y), reach = _centre(track.hit.box), max(32, min(track.reach(0.1), 160))
+            (x, y), reach = _centre(track.hit.box), max(48, min(track.reach(0.1), 160))
             windows.append(Box(x - reach, y - reach, x + reach, y + reach))
         return windows
 

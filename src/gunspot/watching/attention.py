@@ -1,4 +1,4 @@
-"""Which parts of a frame get a look: what has changed, and in turn everything else."""
+"""Which parts of a frame get a look: what has moved, and in turn everything else."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,103 +9,82 @@ from PIL import Image, ImageDraw
 
 from gunspot.media.boxes import Box
 from gunspot.watching.config import Polygon
+from gunspot.watching.motion import CELL, Mask, Motion, cells_near
 
-SHRINK = 4
-"""Motion is found on a grey copy that is this much smaller."""
 SWEEP_SECONDS = 9.0
 
-_CELL = 32
-_CHANGE = 14
 _SWEPT_CELLS = 20
-_GAP = 3
-"""Cells between two regions. Across fewer, one window costs less than two with their margins."""
-
-Mask = NDArray[np.bool_]
+_MARGINS, _START = 2, 16
+"""What a window costs beyond its own cells: more along each side, and some whatever its size."""
 
 
 class Attention:
     def __init__(self, zones: Sequence[Polygon]) -> None:
         self._zones, self._swept = zones, 0
-        self._known: NDArray[np.int16] = np.empty((0, 0), np.int16)
-        """How each cell looked when it last moved, so that slow changes add up."""
+        self._motion: Motion | None = None
 
-    def windows(self, grey: Image.Image, time: float) -> list[Box]:
+    def windows(self, grey: Image.Image, time: float, followed: Sequence[Box] = ()) -> list[Box]:
         """In the frame's pixels. They may overlap, and reach past its edge."""
-        pixels = np.asarray(grey, np.int16)
-        if pixels.shape != self._known.shape:
+        if self._motion is None or self._motion.size != grey.size:
             self._start(grey, time)
-            return list(_regions(self._watched))
-        moving = _grown(self._changed(pixels)) & self._watched
-        windows = list(_regions(moving))
-        turn = self._turn(time)
-        for number in range(max(self._swept, turn - len(self._tiles)) + 1, turn + 1):
-            tile = self._tiles[number % len(self._tiles)]
-            if not any(tile.within(window) == tile for window in windows):
-                windows.append(tile)
+            return _regions(self._watched)
+        moving = _regions(self._motion.cells(grey, time, followed) & self._watched)
+        due = np.zeros_like(self._watched)
+        # One tile at a time, since a whole frame at once would hold up the other cameras.
+        turn, tiles = self._turn(time), self._tiles
+        for number in range(max(self._swept, turn - len(tiles)) + 1, turn + 1):
+            due[tiles[number % len(tiles)]] = True
         self._swept = turn
-        return windows
+        for window in moving:
+            x1, y1, x2, y2 = (int(side) // CELL for side in window)
+            due[y1:y2, x1:x2] = False
+        return moving + _regions(due & self._watched)
 
     def forget(self) -> None:
         """The next frame is searched whole."""
-        self._known = np.empty((0, 0), np.int16)
+        self._motion = None
 
     def _start(self, grey: Image.Image, time: float) -> None:
-        self._known = np.array(grey, np.int16)
+        self._motion = Motion(grey, time)
         canvas = Image.new("1", grey.size, not self._zones)
         for zone in self._zones:
             ImageDraw.Draw(canvas).polygon([(x * grey.width, y * grey.height) for x, y in zone], 1)
-        self._watched = _grown(_by_cell(np.asarray(canvas)))
+        self._watched = cells_near(np.asarray(canvas))
         rows, columns = (
             np.array_split(np.arange(cells), math.ceil(cells / _SWEPT_CELLS))
             for cells in self._watched.shape
         )
+        # They overlap, so that a gun on a border has its surroundings in one of them.
         self._tiles = [
-            region
+            np.s_[max(down[0] - 1, 0) : down[-1] + 1, max(across[0] - 1, 0) : across[-1] + 1]
             for down in rows
             for across in columns
-            for region in _regions(self._watched[np.ix_(down, across)], across[0], down[0])
-        ] or [Box(0, 0, _CELL, _CELL)]
+        ]
         self._swept = self._turn(time)
 
     def _turn(self, time: float) -> int:
-        """One tile at a time, since a whole frame at once would hold up the other cameras."""
         return math.floor(time * len(self._tiles) / SWEEP_SECONDS)
 
-    def _changed(self, pixels: NDArray[np.int16]) -> Mask:
-        change = pixels - self._known
-        # A cloud or the camera's own exposure shifts all of it.
-        changed = _by_cell(np.abs(change - int(np.median(change[::8, ::8]))) > _CHANGE)
-        side = _CELL // SHRINK
-        spread = changed.repeat(side, 0).repeat(side, 1)[: len(pixels), : pixels.shape[1]]
-        np.copyto(self._known, pixels, where=spread)
-        return changed
+
+def _regions(cells: Mask) -> list[Box]:
+    return list(_rectangles(np.argwhere(cells)[:, ::-1])) if cells.any() else []
 
 
-def _by_cell(marked: Mask) -> Mask:
+def _rectangles(points: NDArray[np.intp]) -> Iterator[Box]:
+    """They hold all `points`. One is cut in two wherever the halves cost less to search."""
+
+    def growing_costs(ordered: NDArray[np.intp]) -> NDArray[np.intp]:
+        sides = np.maximum.accumulate(ordered) - np.minimum.accumulate(ordered) + 1
+        return (sides + _MARGINS).prod(1) + _START
+
+    best, halves = growing_costs(points)[-1], None
     for axis in (0, 1):
-        starts = np.arange(0, marked.shape[axis], _CELL // SHRINK)
-        marked = np.logical_or.reduceat(marked, starts, axis)
-    return marked
-
-
-def _grown(cells: Mask) -> Mask:
-    """A dark gun on dark clothes changes little, but the hand beside it does."""
-    padded = np.pad(cells, 1)
-    rows = padded[:-2] | padded[1:-1] | padded[2:]
-    return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
-
-
-def _regions(cells: Mask, left: int = 0, top: int = 0) -> Iterator[Box]:
-    """Rectangles around the marked cells, parted wherever an empty lane runs right through."""
-    rows, columns = (np.flatnonzero(cells.any(axis)) for axis in (1, 0))
-    if not len(rows):
-        return
-    for axis, used in enumerate((rows, columns)):
-        if len(lanes := np.flatnonzero(np.diff(used) > _GAP)):
-            cut = int(used[lanes[0]]) + 1
-            first, second = np.split(cells, [cut], axis)
-            yield from _regions(first, left, top)
-            yield from _regions(second, left + cut * axis, top + cut * (1 - axis))
-            return
-    corners = left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1
-    yield Box(*map(int, corners)).scaled(_CELL, _CELL)
+        ordered = points[points[:, axis].argsort()]
+        cuts = np.flatnonzero(np.diff(ordered[:, axis])) + 1
+        costs = growing_costs(ordered)[cuts - 1] + growing_costs(ordered[::-1])[::-1][cuts]
+        if len(cuts) and costs.min() < best:
+            best, halves = costs.min(), np.split(ordered, [cuts[costs.argmin()]])
+    if halves is None:
+        yield Box(*points.min(0).tolist(), *(points.max(0) + 1).tolist()).scaled(CELL, CELL)
+    for half in halves or ():
+        yield from _rectangles(half)

@@ -38,14 +38,13 @@ class Labelling:
         self.dataset, self._walks = store.folder / "dataset", store.folder / "walks"
 
     def review(self, event: Event, verdict: str | None, boxes: Sequence[Corners] | None) -> None:
-        """For a true alarm, `boxes` replace the model's. With none, the frame is left out."""
+        """A true alarm is labelled with `boxes`, or with the model's box if it drew just one."""
         # By the clock of no place, so that the name is the same when the verdict changes.
         hour = datetime.fromtimestamp(event.start_time, UTC).strftime("%Y-%m-%d-%H")
         target = self.dataset / f"alarms-{event.camera}-{hour}" / f"{event.id}.jpg"
         picture = event.snapshot
-        if picture and boxes is None:
-            scale = 1 / picture.width, 1 / picture.height
-            boxes = [Box(*box).scaled(*scale) for box in picture.boxes]
+        if picture and boxes is None and len(picture.boxes) == 1:
+            boxes = [Box(*picture.box).scaled(1 / picture.width, 1 / picture.height)]
         if picture and not event.test and (verdict == "false" or (verdict and boxes)):
             frame = self._store.frame(event.id, picture.frame_time)
             _enter(frame, target, boxes if boxes and verdict == "true" else [])

@@ -10,10 +10,11 @@ from gunspot.media.video import CLOCK_TOLERANCE, Frame
 from gunspot.metrics.detection import overlaps
 from gunspot.runtime.model import Model
 from gunspot.watching.alarms import Alarms, Hit, Look
-from gunspot.watching.attention import SHRINK, Attention
+from gunspot.watching.attention import Attention
 from gunspot.watching.config import CameraSettings, Polygon
+from gunspot.watching.motion import SHRINK
 
-BETWEEN_LOOKS = 0.4
+BETWEEN_LOOKS = 0.45
 """Seconds. It leaves room for a wait, so that motion is still searched twice a second."""
 
 _BETWEEN_SECOND_LOOKS = 0.125
@@ -35,11 +36,11 @@ class Lookout:
 
     def look(self, frame: Frame, mutes: Sequence[Box] = ()) -> Look:
         """`mutes` are fractions of the frame, and add to those of the settings."""
-        windows = []
+        windows, followed = [], self.alarms.windows()
         if self._scan_is_due(frame.time):
-            windows = self.attention.windows(frame.grey(SHRINK), frame.time)
+            windows = self.attention.windows(frame.grey(SHRINK), frame.time, followed)
             self._scanned, self.scans = frame.time, self.scans + 1
-        for own in self.alarms.windows():
+        for own in followed:
             windows += [own] * all(own.within(other) != own for other in windows)
         self._looked = frame.time
         if not windows:

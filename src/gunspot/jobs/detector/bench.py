@@ -33,7 +33,7 @@ class SceneBench(Bench):
     ) -> None:
         super().__init__(photos, workers, deadline)
         self._origin, self._teacher = origin, teacher
-        searched = len(self.splits["val"]) + len(self.splits["test"])
+        searched = len(self.splits["val"]) * (2 if origin else 1) + len(self.splits["test"])
         deadline.reserve = _SECONDS_TO_REPORT + _SECONDS_PER_SEARCHED_PHOTO * searched
 
     def check(self, spec: NetworkSpec) -> None:

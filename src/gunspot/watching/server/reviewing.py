@@ -24,7 +24,7 @@ class Review(Record):
     frame_time: float | None = None
     """Of the snapshot that was judged. If it has been replaced since, the answer is 409."""
     boxes: Boxes | None = None
-    """Where the guns really are, as fractions of the frame. By default, in the model's boxes."""
+    """Where the guns are, as fractions. Without it, a frame with several boxes is not learned."""
 
 
 def event_routes(store: Store, labelling: Labelling) -> APIRouter:

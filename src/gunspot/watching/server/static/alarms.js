@@ -29,7 +29,6 @@ function card(event) {
   const boxes = snapshot?.boxes.map((box) => fractions(box, snapshot.width, snapshot.height));
   const shown = element("div", { className: "shown" });
   if (snapshot) shown.append(picture(src, `Alarm at ${event.camera}`, boxes));
-  if (boxes?.length) shown.append(closeUp(src, snapshot));
 
   async function review(given, drawn = null) {
     const body = { verdict: given, frame_time: snapshot?.frame_time, boxes: drawn };
@@ -37,7 +36,8 @@ function card(event) {
     await call("PUT", `events/${id}/review`, body).finally(refreshAlarms);
   }
   const choice = (text, value, tone) => {
-    const made = button(text, () => review(verdict === value ? null : value), tone);
+    const unclear = value === "true" && boxes?.length > 1; // Not every box need be a gun.
+    const made = button(text, () => (verdict === value ? review(null) : unclear ? correct() : review(value)), tone);
     made.ariaPressed = verdict === value;
     return made;
   };
@@ -54,8 +54,8 @@ function card(event) {
   if (boxes?.length) facts.push(`score ${snapshot.score.toFixed(2)}`);
   return element("article", { className: `card ${verdict ? "reviewed" : ""}` }, shown,
     element("div", { className: "padded" },
-      row(element("h2", {}, event.camera), state),
-      quiet(facts.join(" · ")),
+      row(boxes?.length ? closeUp(src, snapshot) : "",
+        element("div", { className: "about" }, element("h2", {}, event.camera), quiet(facts.join(" · "))), state),
       element("div", { className: "actions" }, choice("Real gun", "true", "drop"), choice("False alarm", "false", "keep")),
       element("div", { className: "actions minor" },
         ...(event.has_clip ? [button("Play clip", play)] : []),
@@ -70,5 +70,5 @@ function closeUp(src, { box: [x1, y1, x2, y2], width, height }) {
   const image = element("img", { loading: "lazy", src, alt: "Close-up" });
   const percent = (pixels) => `${(100 * pixels) / side}%`;
   Object.assign(image.style, { width: percent(width), left: percent(-start(x1, x2, width)), top: percent(-start(y1, y2, height)) });
-  return element("div", { className: `close-up ${x1 + x2 > width ? "left" : "right"}` }, image);
+  return element("div", { className: "close-up" }, image);
 }
