@@ -1,8 +1,9 @@
 import pytest
 
 from gunspot.base.errors import UsageError
-from gunspot.jobs.presets import study_space, tune_space
+from gunspot.jobs.presets import tune_space
 from gunspot.jobs.settings import ReproduceSettings, TuneSettings, gather
+from gunspot.jobs.study_spaces import study_space
 
 CLEAN = 'strategy = "bayes"\npositive = "gun"\n[space]\nepochs = 3\nlearning_rate = [0.1, 1e-3]\n'
 

@@ -15,7 +15,7 @@ from gunspot.base.progress import log
 from gunspot.base.settings import checked
 from gunspot.dataset.photos import Photo, data_hash
 from gunspot.jobs.finish import finish, measure
-from gunspot.jobs.presets import student_space
+from gunspot.jobs.presets import HEAD, MOBILENET, Table, overridden
 from gunspot.jobs.run_folder import PLAN_FILE, Plan, Run, claim, open_run, read_json
 from gunspot.jobs.searching import search_space
 from gunspot.jobs.session import read_photos, start
@@ -28,6 +28,15 @@ from gunspot.runtime.card import MODEL_FILE
 from gunspot.runtime.model import Model, load
 
 _INHERITED = ("split_seed", "positive", "max_false_alarms", "min_recall", "demo")
+_STUDENT: Table = HEAD | {
+    "backbone": MOBILENET,
+    "unfrozen": [0, 1],
+    "augment": True,
+    "batch_size": 32,
+    "learning_rate": [0.0003, 0.0001],
+    "weight_decay": 0.1,
+    "epochs": 6,
+}
 _CALIBRATION_PHOTOS = 64
 _TIMED_PHOTOS = 8
 _WORTHWHILE_GAIN = 1.1
@@ -90,7 +99,7 @@ def _distil(
     root = Path(photos or teacher.summary.data.folder)
     if photos is None and not root.is_dir():
         raise UsageError(f"The run's photos are no longer in {root}. Name them with --photos.")
-    deadline, space = Deadline(settings.time_limit), student_space(settings)
+    deadline, space = Deadline(settings.time_limit), overridden(_STUDENT, settings)
     with claim(teacher.folder / "small", "export", settings) as folder:
         dataset = read_photos(root, folder, settings)
         plan = read_json(teacher.folder / PLAN_FILE, Plan)

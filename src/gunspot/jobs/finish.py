@@ -94,16 +94,14 @@ def finish(
     ]
     networks = [session.bench.network(o.trial.part(NetworkSpec)) for o in choice.members]
     result = measure(test, threshold)
-    summary = Summary(
-        command=session.folder.command,
+    summary = summarize(
+        session,
+        searched,
         synthetic=synthetic,
-        strategy=searched.strategy,
         test=result,
         validation=measure(val, threshold),
         winner=lead.trial.model_dump(exclude=set(lead.trial.unused))
         | {"size": networks[choice.members.index(lead)].size},
-        winner_number=numbers[lead.trial.key],
-        epoch=lead.curves.best_epoch,
         members=[
             Member(trial=numbers[o.trial.key], size=network.size, weight=weight)
             for o, network, weight in zip(choice.members, networks, winner.say, strict=True)
@@ -123,22 +121,41 @@ def finish(
             ),
         ],
         export_gap=gap,
-        data=records.data_summary(session.dataset),
-        settings=session.folder.settings,
-        versions=records.versions(),
         importance=importance(searched.space, comparable) if searched.by_user else {},
-        cuts=records.cuts(searched.studies),
         spent=records.spent(history, session.bench.is_whole),
         trials=records.trial_rows(outcomes, list(searched.space.axes), session.bench.is_narrowed),
     )
     run = Run(path, summary)
-    records.write_trials(path / "trials.csv", outcomes, summary.trials, summary.winner_number)
-    records.write_predictions(path / PREDICTIONS_FILE, model.card, [val, test])
+    write_tables(session, summary, model.card, [val, test])
     write_report(run.report, summary, test.photos, test.scores, model, study_section)
     write_json(path / SUMMARY_FILE, summary)
     best_few = [t for candidate in ranked(searched.candidates)[:BEST_FEW] for t in candidate.trials]
     session.runner.keep_only([*best_few, *(outcome.trial for outcome in choice.members)])
     return run
+
+
+def summarize(session: Session[Any], searched: Searched, **own: Any) -> Summary:
+    """`own` are the fields that differ between a classifier and a detector."""
+    lead, outcomes = searched.choice.lead, records.furthest(session.runner.history)
+    return Summary(
+        command=session.folder.command,
+        strategy=searched.strategy,
+        winner_number=[outcome.trial.key for outcome in outcomes].index(lead.trial.key),
+        epoch=lead.curves.best_epoch,
+        data=records.data_summary(session.dataset),
+        settings=session.folder.settings,
+        versions=records.versions(),
+        cuts=records.cuts(searched.studies),
+        **own,
+    )
+
+
+def write_tables(
+    session: Session[Any], summary: Summary, card: ModelCard, scored: Sequence[Scored]
+) -> None:
+    path, outcomes = session.folder.path, records.furthest(session.runner.history)
+    records.write_trials(path / "trials.csv", outcomes, summary.trials, summary.winner_number)
+    records.write_predictions(path / PREDICTIONS_FILE, card, scored)
 
 
 def _export(

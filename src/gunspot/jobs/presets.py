@@ -1,10 +1,9 @@
-"""What each preset, strategy and network searches when the user says nothing."""
+"""What each preset and strategy searches for a classifier when the user says nothing."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gunspot.base.errors import UsageError
-from gunspot.jobs.settings import NetworkName, Preset, RunSettings, TuneSettings
+from gunspot.jobs.settings import Preset, RunSettings, TuneSettings
 from gunspot.models.backbones import check_backbone_name, network_defaults
 from gunspot.search.space import PAPER_GRID, Space
 
@@ -14,7 +13,6 @@ CONVNEXT = "convnext_tiny.in12k_ft_in1k"
 EFFICIENTNET = "tf_efficientnetv2_s.in21k_ft_in1k"
 DINO = "vit_small_patch14_dinov2.lvd142m"
 PAPER_EPOCHS = 200
-SCALED_EPOCHS = 30
 DEFAULT_TRIALS = 24
 
 Table = dict[str, Any]
@@ -53,37 +51,9 @@ _PEAK: Table = HEAD | {
     "weight_decay": 1,
     "epochs": 8,
 }
-_STUDENT: Table = HEAD | {
-    "backbone": MOBILENET,
-    "unfrozen": [0, 1],
-    "augment": True,
-    "batch_size": 32,
-    "learning_rate": [0.0003, 0.0001],
-    "weight_decay": 0.1,
-    "epochs": 6,
-}
-_DETECTOR: Table = {
-    "backbone": MOBILENET,
-    "train_batch_norm": True,
-    "layers": 1,
-    "width": 96,
-    "choose_by": "loss",
-    "optimizer": "adam",
-    "schedule": "one_cycle",
-    "batch_size": 32,
-    "learning_rate": 0.002,
-    "stage_rate": 0.25,
-    "weight_decay": 0.05,
-}
-_DETECTOR_EPOCHS: dict[Preset, int] = {"quick": 4, "default": 30, "best": 120}
-_ADAPTING: Table = {"learning_rate": 0.0005, "stage_rate": 1}
-_NOT_FOR_DETECTORS = (
-    *("size", "read_size", "resample", "pooling", "standardize", "sample", "unfrozen"),
-    *("keep_top", "batch_norm_first", "augment", "activation", "dropout"),
-)
 _SINGLE_BACKBONES: dict[Preset, str] = {"quick": MOBILENET, "default": CONVNEXT, "best": DINO}
 _SAMPLED_SPACE = PAPER_GRID | {"learning_rate": {"min": 1e-5, "max": 0.1, "log": True}}
-_STRATEGY_SPACES: dict[str, Table] = {
+STRATEGY_SPACES: dict[str, Table] = {
     "grid": PAPER_GRID,
     "halving": PAPER_GRID,
     "random": _SAMPLED_SPACE,
@@ -137,7 +107,7 @@ def tune_recipe(settings: TuneSettings) -> Recipe | None:
         return None
     recipe = RECIPES["quick" if settings.demo else settings.preset]
     screen, *experts = (
-        _overridden({**space.fixed, **space.axes}, settings)
+        overridden({**space.fixed, **space.axes}, settings)
         for space in (recipe.screen, *recipe.experts)
     )
     # Drawings are too easy to be worth a second download.
@@ -147,8 +117,8 @@ def tune_recipe(settings: TuneSettings) -> Recipe | None:
 def tune_space(settings: TuneSettings) -> Space:
     """The space of a search for a single network."""
     backbone = settings.backbone or _SINGLE_BACKBONES["quick" if settings.demo else settings.preset]
-    if settings.strategy in _STRATEGY_SPACES:
-        start = _STRATEGY_SPACES[settings.strategy]
+    if settings.strategy in STRATEGY_SPACES:
+        start = STRATEGY_SPACES[settings.strategy]
     else:
         # A network that brings its own head keeps it.
         own = network_defaults(backbone)
@@ -161,51 +131,10 @@ def tune_space(settings: TuneSettings) -> Space:
             start = {
                 k: axis for k, axis in start.items() if k not in ("weight_decay", "standardize")
             }
-    return _overridden(start | {"backbone": backbone}, settings)
+    return overridden(start | {"backbone": backbone}, settings)
 
 
-def detector_space(settings: TuneSettings, inherited: Table) -> Space:
-    """`inherited` is what the model that it starts from fixes."""
-    if settings.strategy in ("paper", "race"):
-        raise UsageError(f"--strategy {settings.strategy} is for classifiers.")
-    if unfit := [name for name in settings.space if name in _NOT_FOR_DETECTORS]:
-        raise UsageError(f"[space] {unfit[0]} has no meaning for a detector.")
-    chosen = {"backbone": settings.backbone} if settings.backbone else {}
-    for name, value in (chosen | settings.space).items():
-        if inherited.get(name, value) != value:
-            raise UsageError(f"--from fixes {name} at {inherited[name]}, so it cannot be {value}.")
-    start = _DETECTOR | {"epochs": _DETECTOR_EPOCHS[settings.preset]}
-    if settings.strategy:
-        start["learning_rate"] = [0.004, 0.002, 0.001]
-    elif "width" in inherited:
-        start |= _ADAPTING
-    return _overridden(start | chosen | inherited, settings)
-
-
-def student_space(settings: RunSettings) -> Space:
-    return _overridden(_STUDENT, settings)
-
-
-def study_space(network: NetworkName, full: bool, settings: RunSettings) -> tuple[str, Space]:
-    """The name that a network has in every table, and its space."""
-    alexnet = ("AlexNet", {"backbone": "alexnet"})
-    scaled = ("AlexNet (scaled)", {"backbone": "alexnet_scaled", "epochs": SCALED_EPOCHS})
-    networks: dict[NetworkName, tuple[str, Table]] = {
-        "inception": ("Inception V3", {"backbone": INCEPTION}),
-        "alexnet": alexnet if full else scaled,
-        "vgg16": ("VGG-16", {"backbone": "vgg16.tv_in1k"}),
-        "inception-scratch": (
-            "Inception V3 (random weights)",
-            {"backbone": INCEPTION, "pretrained": False, "unfrozen": "all"},
-        ),
-    }
-    name, own = networks[network]
-    return settings.space.get("backbone", name), _overridden(
-        _STRATEGY_SPACES["paper"] | own, settings
-    )
-
-
-def _overridden(start: Table, settings: RunSettings) -> Space:
+def overridden(start: Table, settings: RunSettings) -> Space:
     epochs = {"epochs": settings.epochs} if settings.epochs else {}
     space = Space.parse(start | epochs | settings.space)
     for backbone in space.choices("backbone"):

@@ -8,10 +8,10 @@ from typing import Any
 from gunspot.base.files import AnyPath
 from gunspot.jobs.estimate import announce_estimate
 from gunspot.jobs.finish import Searched, finish, measure
-from gunspot.jobs.presets import study_space
 from gunspot.jobs.run_folder import Run, claim, read_json, write_json
 from gunspot.jobs.session import Session, read_photos, start
 from gunspot.jobs.settings import NetworkName, ReproduceSettings, gather
+from gunspot.jobs.study_spaces import study_space
 from gunspot.jobs.threshold import EVEN_ODDS
 from gunspot.jobs.winner import Choice, choose
 from gunspot.jobs.workbench import Scored, Workbench, as_scored

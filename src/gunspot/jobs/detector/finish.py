@@ -14,7 +14,7 @@ from gunspot.jobs import notices, records
 from gunspot.jobs.detector.adapting import PREVIOUS_FILE, REFUSED_FILE, adaptation_notices, judge
 from gunspot.jobs.detector.bench import SceneBench
 from gunspot.jobs.detector.origin import Origin
-from gunspot.jobs.finish import WEIGHTS_FILE, Searched, measure
+from gunspot.jobs.finish import WEIGHTS_FILE, Searched, measure, summarize, write_tables
 from gunspot.jobs.run_folder import Run, write_json
 from gunspot.jobs.session import Session
 from gunspot.jobs.settings import Aim
@@ -29,7 +29,7 @@ from gunspot.models.detector_file import detector_graph, read_detector, restore
 from gunspot.models.export import with_card
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.report.detector_report import write_detector_report
-from gunspot.report.summary import PREDICTIONS_FILE, SUMMARY_FILE, Summary
+from gunspot.report.summary import SUMMARY_FILE
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, BoxSettings, ModelCard, box_odds
 from gunspot.runtime.evaluate import Examined, examine
 from gunspot.runtime.model import Model
@@ -71,18 +71,16 @@ def finish_detector(
 
     scored = [_scored(card, *split) for split in ((val, on_val), (test, on_test))]
     outcomes = records.furthest(history)
-    summary = Summary(
-        command=session.folder.command,
+    summary = summarize(
+        session,
+        searched,
         synthetic=False,
-        strategy=searched.strategy,
         test=measure(scored[1], card.threshold),
         validation=measure(scored[0], card.threshold),
         test_boxes=_by_source(test, on_test, card.box_threshold),
         validation_boxes=_by_source(val, on_val, card.box_threshold),
         adaptation=adaptation,
         winner=winner.trial.model_dump(exclude=set(winner.trial.unused)),
-        winner_number=[outcome.trial.key for outcome in outcomes].index(winner.trial.key),
-        epoch=winner.curves.best_epoch,
         operating_points=[],
         small_gun_recall=None,
         notices=[
@@ -93,17 +91,12 @@ def finish_detector(
             *notices.search_notices(searched.space, winner.trial, history),
         ],
         export_gap=gap,
-        data=records.data_summary(session.dataset),
-        settings=session.folder.settings,
-        versions=records.versions(),
         importance=importance(searched.space, history),
-        cuts=[],
         spent=records.spent(history),
         trials=records.trial_rows(outcomes, list(searched.space.axes), lambda _: False),
     )
     run = Run(path, summary)
-    records.write_trials(path / "trials.csv", outcomes, summary.trials, summary.winner_number)
-    records.write_predictions(path / PREDICTIONS_FILE, card, scored)
+    write_tables(session, summary, card, scored)
     write_detector_report(run.report, summary, test, on_test)
     write_json(path / SUMMARY_FILE, summary)
     session.runner.keep_only([winner.trial])

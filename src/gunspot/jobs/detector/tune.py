@@ -12,9 +12,10 @@ from gunspot.jobs.detector.bench import SceneBench
 from gunspot.jobs.detector.finish import finish_detector
 from gunspot.jobs.detector.origin import Origin, open_origin, open_teacher
 from gunspot.jobs.detector.pacing import paced
+from gunspot.jobs.detector.space import detector_space
 from gunspot.jobs.finish import finish
 from gunspot.jobs.notices import NO_BOXES
-from gunspot.jobs.presets import detector_space, tune_space
+from gunspot.jobs.presets import tune_space
 from gunspot.jobs.run_folder import Lineage, Run, RunFolder, claim
 from gunspot.jobs.searching import check_search, search_space
 from gunspot.jobs.session import as_planned, start
