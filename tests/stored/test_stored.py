@@ -4,6 +4,7 @@ A `format-` folder is a tiny `reproduce` of the demo set on the tests' small net
 without its report, tables, figures and checkpoints.
 """
 
+import shutil
 from pathlib import Path
 
 import detector_samples  # noqa: F401  It registers the stored detector's backbone.
@@ -16,6 +17,8 @@ from gunspot.jobs.run_folder import Plan, open_run, read_json
 from gunspot.report.claims import judge_claims
 from gunspot.report.study import Reproduction
 from gunspot.search.journal import Journal
+from gunspot.watching.labelling import Labelling
+from gunspot.watching.store import Store
 
 RUNS = sorted(Path(__file__).parent.glob("format-*"))
 
@@ -57,3 +60,14 @@ def test_a_stored_detector_runs_and_trains_on(frames, tmp_path):
     space = {"scenes": 8, "epochs": 1, "learning_rate": 1e-6}
     run = gunspot.tune(frames, tmp_path, task="detect", start_from=folder, space=space)
     assert run.summary.test_boxes["frames"].ap50 > 0.5
+
+
+def test_a_stored_site_opens_whole(tmp_path):
+    store = Store(shutil.copytree(Path(__file__).with_name("site-format-1"), tmp_path / "site"))
+    (event,) = store.events()
+    assert (event.camera, event.verdict, event.has_clip) == ("door", "true", True)
+    files = store.snapshot(event.id), store.frame(event.id, event.snapshot.frame_time)
+    assert all(path.is_file() for path in (*files, store.clip(event.id)))
+    assert store.waiting("mqtt", 0)[1].after.id == event.id
+    assert (store.mutes()[0].box, store.threshold("digest", "door")) == ((0.1, 0.2, 0.3, 0.4), 0.75)
+    assert Labelling(store).counts() == (1, 0)

@@ -60,6 +60,7 @@ def test_cameras_inherit_rules_and_paths_start_at_the_file(tmp_path):
     ("text", "message"),
     [
         (CAMERA + "treshold = 0.5", r"\[cameras.door\] unknown key 'treshold' \(did you mean"),
+        (CAMERA + "threshold =\xa00.5", "line 3.*no-break space"),
         (CAMERA + "threshold = 50", "less than or equal to 1"),
         (CAMERA + "zones.a = [[0, 0], [640, 0], [640, 480]]", "not pixels"),
         (CAMERA + "mutes = [[0.5, 0.5, 0.2, 0.9]]", "left, top, right, bottom"),

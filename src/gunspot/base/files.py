@@ -23,6 +23,11 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the hidden one means nothing to the user.
+        if error.errno and (not error.filename or str(error.filename).endswith(partial.name)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from gunspot.base.errors import UsageError
 
 MAX_CONFIG_BYTES = 2**20
+_PASTED = {"\xa0": "a no-break space", "\u201c": "curly quotes", "```": "a code fence"}
 
 
 class Settings(BaseModel):
@@ -58,7 +59,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise UsageError(f"{path}: larger than the limit of 1 MiB for a config file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -66,4 +67,6 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"{path}: not UTF-8 text. Save it as UTF-8, which TOML requires."
         ) from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}.") from error
+        unseen = [cause for mark, cause in _PASTED.items() if mark in text]
+        hint = f" It has {unseen[0]}, as text from a web page often does." if unseen else ""
+        raise UsageError(f"{path}: not valid TOML: {error}.{hint}") from error

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from gunspot.base.cache import Cache
 from gunspot.base.deadline import Deadline
@@ -23,6 +24,7 @@ from gunspot.jobs.settings import TuneSettings, gather
 from gunspot.jobs.workbench import Scored, Workbench
 from gunspot.media.classes import SPLITS, Split
 from gunspot.metrics.evaluation import Evaluation
+from gunspot.models.export import with_card
 from gunspot.models.quantize import seconds_per_photo, to_int8
 from gunspot.runtime.card import MODEL_FILE
 from gunspot.runtime.model import Model, load
@@ -141,7 +143,8 @@ def _int8_if_better(
     """The 8-bit model, if it is faster here and makes no more errors of either kind."""
     sample = split["train"][:: max(1, len(split["train"]) // _CALIBRATION_PHOTOS)]
     pixels = [model.card.preprocessing.pixels(photo.path) for photo in sample]
-    compact = Model(to_int8(model.path, pixels), model.path)
+    graph = onnx.load_from_string(to_int8(model.path, pixels))
+    compact = Model(with_card(graph, model.card.to_json()), model.path)
     before, after = seconds_per_photo([model.graph, compact.graph], pixels[:_TIMED_PHOTOS])
     log.info("int8 runs at %.2f times the speed of float32 here.", before / after)
     if before / after < _WORTHWHILE_GAIN:

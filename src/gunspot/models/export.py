@@ -13,6 +13,7 @@ from gunspot.base.errors import GunspotError
 from gunspot.base.files import write_bytes
 from gunspot.models.classifier import Experts, Screen
 from gunspot.models.graph import to_onnx
+from gunspot.runtime import seal
 from gunspot.runtime.card import METADATA_KEY, ModelCard
 from gunspot.runtime.engine import INPUT, MAP, OUTPUT
 from gunspot.runtime.explain import MAP_SIDE
@@ -55,8 +56,9 @@ def export_model(
 
 def with_card(graph: onnx.ModelProto, card: str) -> bytes:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    metadata.pop(seal.KEY, None)
     helper.set_model_props(graph, metadata | {METADATA_KEY: card})
-    return graph.SerializeToString()
+    return seal.sealed(graph.SerializeToString())
 
 
 @torch.no_grad()

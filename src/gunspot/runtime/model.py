@@ -21,7 +21,7 @@ from gunspot.media.images import ImageSource, Picture, describe, read_image
 from gunspot.media.listing import Sources, expand, is_video
 from gunspot.media.video import Frame, VideoError, read_frames, sample_frames
 from gunspot.metrics.detection import Boxes
-from gunspot.runtime import pyramid
+from gunspot.runtime import pyramid, seal
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
 from gunspot.runtime.detections import Detection, Found
 from gunspot.runtime.engine import MAP, OUTPUT, Engine
@@ -55,6 +55,11 @@ class Model:
         self._cores = cores or core_count()
         self.graph = graph
         self._engines: dict[int, Engine] = {}
+        if seal.is_broken(graph):
+            raise GunspotError(
+                f"{path}: the model is damaged. Copy it again, or if you changed it on purpose, "
+                f"remove {seal.KEY} from its metadata."
+            )
         try:
             engine = self._engine(self._cores)
         except Exception as error:  # ONNX Runtime's errors share no base class.

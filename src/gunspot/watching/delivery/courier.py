@@ -66,7 +66,7 @@ class Courier:
         while self._next() and time.monotonic() < deadline:
             time.sleep(0.02)
         if self._next():
-            log.warning("Messages for %s wait for the next start.", self.target.name)
+            log.warning("%s has messages that wait for the next start.", self.target.name)
         self._closing.set()
         self._wanted.set()
         self._thread.join(1)
