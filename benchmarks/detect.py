@@ -1,4 +1,4 @@
-"""A detector's speed at two sizes, and its false boxes on gun-free video and on shrunk photos.
+"""A detector's speed, its recall by a gun's length, and its false boxes where there is no gun.
 
 python benchmarks/detect.py FRAMES GUN_FREE_VIDEOS GUN_FREE_PHOTOS [--model M]
 
@@ -7,14 +7,20 @@ GUN_FREE_PHOTOS must hold none that the model was trained or chosen on.
 
 import argparse
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 from harness import GUNSPOT, hardware, measure
 from PIL import Image
 
 import gunspot
+from gunspot.media.boxes import read_boxes
 from gunspot.media.listing import list_images
+from gunspot.metrics.detection import overlaps
 from gunspot.metrics.rates import Rate
+
+LENGTHS = (20, 30, 40, np.inf)
 
 
 def flagged(detections):
@@ -37,6 +43,17 @@ def speed(frames, size, count, model):
     print(f"{size[0]} x {size[1]}: {count / done.seconds:.1f} frames a second ({count}; {done})")
 
 
+def recall_by_length(model, frames):
+    found = defaultdict(list)
+    for path, result in zip(frames, model.detect(frames), strict=True):
+        for row in read_boxes(path):
+            box = np.array([row.box.scaled(result.width, result.height)])
+            shorter_than = next(n for n in LENGTHS if (box[0, 2:] - box[0, :2]).max() < n)
+            found[shorter_than].append(overlaps(box, result.array)[0].max(initial=0) >= 0.5)
+    for length, hits in sorted(found.items()):
+        print(f"Guns up to {length} pixels long, found: {Rate(int(sum(hits)), len(hits))}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("frames", "videos", "photos"):
@@ -47,6 +64,7 @@ def main():
     for size, count in (((512, 512), 400), ((1920, 1080), 40)):
         speed(list_images(given.frames), size, count, given.model)
     model, photos = gunspot.load(given.model), list_images(given.photos)
+    recall_by_length(model, list_images(given.frames))
     found = {video.name: model.detect(video, every=0.2) for video in given.videos.iterdir()}
     found["All video"] = [frame for frames in found.values() for frame in frames]
     found["Photos"] = model.detect(photos)

@@ -126,7 +126,9 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(labelled_p
             bomb.writestr(f"handgun/{number}.jpg", bytes(200 * 2**20))
     assert "bomb.zip" in refusal("data", "import", tmp_path / "bomb.zip", "--out", tmp_path / "set")
 
-    axes = (f"{name} = {list(range(32, 200))}" for name in ("width", "batch_size", "epochs", "size"))
+    axes = (
+        f"{name} = {list(range(32, 200))}" for name in ("width", "batch_size", "epochs", "size")
+    )
     (tmp_path / "vast.toml").write_text("\n".join(["[space]", *axes]))
     vast = "--config", tmp_path / "vast.toml", "--out", tmp_path / "run"
     assert "limit of 20,000" in refusal("tune", labelled_photos, *vast)

@@ -4,6 +4,7 @@ import socket
 import time
 from contextlib import suppress
 
+import av
 import pytest
 from detector_samples import frame
 from rigs import Publisher, RtspServer, WebServer, until
@@ -129,6 +130,24 @@ def test_a_camera_that_falls_silent_goes_offline_and_its_event_ends(tmp_path, mo
                 done.append(watch.cameras[0].error)
                 break
     assert "sends no pictures" in done[0]
+
+
+def test_a_live_mp4_that_ends_is_offline_and_no_finished_recording(clips, tmp_path):
+    options = {"movflags": "frag_keyframe+empty_moov"}
+    with av.open(clips[0]) as source, av.open(tmp_path / "live.mp4", "w", options=options) as out:
+        stream = out.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = stream
+            out.mux(packet)
+
+    def answer(request):
+        request.send_response(200)
+        request.end_headers()
+        request.wfile.write((tmp_path / "live.mp4").read_bytes())
+
+    with WebServer(answer) as server, running("watch", f"http://{server.host}/a.mp4") as watch:
+        until(lambda: len(watch.said("is online")) == 2)
+    assert watch.said("is offline")
 
 
 def test_a_stream_cannot_make_it_open_a_file(tmp_path):

@@ -92,6 +92,13 @@ def test_bad_files_are_named_and_hold_up_no_other(tmp_path):
     assert "bad.mp4: not a video" in done.stderr and "gone.mp4: No such file" in done.stderr
 
 
+@pytest.mark.parametrize("name", ["caf\udce9.mp4", "12:30 me@home.mp4", "${HOME}.mp4", "0"])
+def test_any_file_name_will_do(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    clip(tmp_path / "a.mp4", (1, GUN)).rename(name)
+    assert [change.source for change in watch(name)] == [name, name]
+
+
 def test_a_recording_over_http_ends_too(tmp_path):
     content = clip(tmp_path / "a.mkv", (20, None), (1, GUN)).read_bytes()
 

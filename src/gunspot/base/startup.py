@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import platform
 
 
 def tune_memory_management() -> None:
@@ -12,3 +13,13 @@ def tune_memory_management() -> None:
     # glibc hands freed memory back to the kernel until it has seen a block this large freed, and
     # every temporary array then costs page faults.
     bytes(30 * 2**20)
+
+
+def keep_large_blocks() -> None:
+    """Or each step of a detector's training faults its maps in anew, in a sixth of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        # M_ARENA_MAX, since a thread's own arena takes no large block, and the two thresholds.
+        for option, value in ((-8, 1), (-3, 2**30), (-1, 2**31 - 1)):
+            ctypes.CDLL(None).mallopt(option, value)

@@ -102,6 +102,11 @@ class Alarms:
         )
 
     @property
+    def idle(self) -> bool:
+        """A look with no hit would change nothing."""
+        return not (self._tracks or self._events)
+
+    @property
     def open_events(self) -> list[str]:
         return [event.id for event in self._events]
 

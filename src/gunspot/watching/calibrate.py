@@ -147,8 +147,7 @@ def _looks(
         length = frame.time + frame.duration
         if lookout.is_due(frame.time):
             look = replace(lookout.look(frame, mutes), image=None)
-            # Looks with nothing near them in time change nothing at any threshold.
-            if look.hits or lookout.alarms.windows() or lookout.alarms.open_events:
+            if look.hits or not lookout.alarms.idle:
                 looks.append(look)
             lookout.alarms.see(look)
     return looks, max(length, 1e-3)
@@ -156,12 +155,11 @@ def _looks(
 
 def _replay(looks: Sequence[Look], rules: CameraSettings, threshold: float) -> int:
     """An event counts once for each cooldown that it lasts, so that an endless one is not cheap."""
-    if all(hit.score < threshold for look in looks for hit in look.hits[:1]):
-        return 0
     alarms, count, opened = Alarms(rules.confirm, rules.cooldown), 0, {}
     signals = [
         signal
         for look in looks
+        if not alarms.idle or (look.hits and look.hits[0].score >= threshold)
         for signal in alarms.see(
             replace(look, hits=[hit for hit in look.hits if hit.score >= threshold])
         )

@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from av import FFmpegError
+
 from gunspot.base.errors import GunspotError
 from gunspot.base.progress import log
 from gunspot.media.boxes import Box
+from gunspot.media.text import encodable
 from gunspot.media.video import Frame, VideoError
 from gunspot.runtime.model import Model
 from gunspot.watching.alarms import Hit, Look, Sighting, Signal
@@ -69,7 +72,7 @@ class Shared:
 class Camera:
     def __init__(self, source: Source, threshold: float, shared: Shared) -> None:
         self.source, self._shared = source, shared
-        self.status = Status(source.name, source.shown, threshold)
+        self.status = Status(source.name, encodable(source.shown), threshold)
         self.newest: Frame | None = None
         self._lookout = Lookout(shared.model, source.settings, threshold)
         self._clips = Clips(shared.writer, self._save_clip)
@@ -122,8 +125,10 @@ class Camera:
             began = time.monotonic()
             try:
                 self._follow(Feed(self.source))
-            except VideoError as error:
-                self._set_state("offline" if self._live else "failed", str(error))
+            except (VideoError, FFmpegError) as error:
+                unusable = f"{self.source.shown}: its pictures cannot be converted."
+                cause = str(error) if isinstance(error, VideoError) else unusable
+                self._set_state("offline" if self._live else "failed", encodable(cause))
             else:
                 self._set_state("ended")
             if self.status.state != "offline":
@@ -183,7 +188,8 @@ class Camera:
             self.status.dropped += late
             return
         if self._looking:
-            self._looking.result()
+            finished, self._looking = self._looking, None
+            finished.result()
         if not self._lookout.is_due(frame.time):
             return
         if self._live:

@@ -21,7 +21,7 @@ SILENCE = 8.0
 _WEBCAM_FORMATS = {"win32": "dshow", "darwin": "avfoundation"}
 # A camera could answer with a playlist that names this computer's files.
 _PROTOCOLS = "rtsp,rtsps,rtp,srtp,udp,tcp,tls,http,https,httpproxy,crypto"
-_WAITED = 0.01
+_CREDIT = 3
 _MOST_BEHIND = 1.0
 
 
@@ -34,7 +34,7 @@ class Feed:
         self.skipped = 0
         """Frames that were not even decoded, to catch up."""
         self.abandoned = threading.Event()
-        self._waited = self._behind = False
+        self._waited, self._behind = 0.0, False
 
     def frames(self) -> Iterator[Frame]:
         """They end with a recording. Anything else ends in `VideoError`."""
@@ -48,9 +48,14 @@ class Feed:
             with self._open() as container:
                 yield from self._read(container)
             cause = "the stream ended" if self.live else None
-        except (av.FFmpegError, OSError) as error:
-            silent = isinstance(error, av.error.ExitError | TimeoutError)
-            cause = "it does not answer" if silent else error.strerror or "it cannot be read"
+        except VideoError:
+            raise
+        except (av.error.ExitError, TimeoutError):
+            cause = "it does not answer"
+        except Exception as error:  # Whatever one camera sends, it must not stop the others.
+            cause = (
+                getattr(error, "strerror", None) or f"it cannot be read ({type(error).__name__})"
+            )
         if cause:
             raise VideoError(f"{source.shown}: {cause[0].lower()}{cause[1:]}.")
 
@@ -77,7 +82,9 @@ class Feed:
 
     def _read(self, container: InputContainer) -> Iterator[Frame]:
         stream, form = video_stream(container, self._source.shown), container.format.name
-        self.live = form == "rtsp" or not container.duration
+        # A live MP4 states the length of its first fragment, but no size.
+        is_http = self._source.address.startswith("http")
+        self.live = not (is_http and container.duration and (container.size or 0) > 0)
         # Threads that work on whole frames would each hold one back.
         stream.thread_type = "SLICE" if self.live else "AUTO"
         frames = timed_frames(self._pictures(container, stream), stream)
@@ -90,7 +97,7 @@ class Feed:
         for packet in container.demux():
             if self.abandoned.is_set():
                 return
-            self._waited |= time.monotonic() - asked > _WAITED
+            self._waited += time.monotonic() - asked
             if packet.stream is stream:
                 skipping = (skipping or self._behind) and not packet.is_keyframe
                 self.skipped += skipping
@@ -108,8 +115,8 @@ class Feed:
             if in_bursts and (early := frame.time + offset - now) < SILENCE:
                 self.abandoned.wait(max(early, 0))
                 now = time.monotonic()
-            # A frame that had to be waited for is fresh, and none comes from the future.
-            offset = now - frame.time if self._waited else min(offset, now - frame.time)
+            # None comes from the future. Time spent waiting for one shows that there is no queue.
+            offset = min(offset + _CREDIT * self._waited, now - frame.time)
             last = max(last, frame.time + offset)
-            self._waited, self._behind = False, now - last > _MOST_BEHIND
+            self._waited, self._behind = 0.0, now - last > _MOST_BEHIND
             yield replace(frame, time=last)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from av import FFmpegError
 
 from gunspot.base.progress import log
 from gunspot.media.boxes import Box
@@ -90,7 +91,7 @@ class Recorder:
     def surviving(self) -> Iterator[None]:
         try:
             yield
-        except (StoreError, OSError) as error:
+        except (StoreError, OSError, FFmpegError) as error:
             cause = getattr(error, "strerror", None)
             self.trouble = f"{self._store.folder}: {cause}." if cause else str(error)
             log.error("Alarms go out, but are not all stored. %s", self.trouble)

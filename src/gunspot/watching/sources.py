@@ -36,7 +36,7 @@ def gather_sources(named: Iterable[AnyPath], config: SiteConfig) -> list[Source]
     ]
     taken = {source.name.lower() for source in sources}
     for text in dict.fromkeys(each_video(named)):
-        settings = CameraSettings(url=text, **config.rules.model_dump())
+        settings = CameraSettings.model_construct(url=text, **config.rules.model_dump())
         plain = shown(text).partition("://")[2] if is_url(text) else Path(text).stem
         stem = re.sub(r"[^A-Za-z0-9-]+", "_", plain).strip("_")[:56] or "camera"
         names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
