@@ -51,8 +51,9 @@ def test_a_stored_run_opens_whole(folder, tmp_path):
     )
 
 
-def test_a_stored_detector_runs_and_trains_on(frames, tmp_path):
-    folder = Path(__file__).with_name("detector-format-2")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_detector_runs_and_trains_on(frames, tmp_path, version):
+    folder = Path(__file__).with_name(f"detector-format-{version}")
     assert open_run(folder).summary.test_boxes["frames"].ap50 > 0.7
     stored = next(row for row in rows(folder / "predictions.csv") if row["label"] == "handgun")
     (found,) = gunspot.predict(folder / "frame.png", folder)

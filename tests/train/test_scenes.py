@@ -54,3 +54,19 @@ def test_a_catalogue_gun_is_cut_out_and_put_in_a_hand(tmp_path):
     assert (bank.sheets[bank.kinds == Kind.DRAWN_ARMED][:, :, :256, 3] > 0).sum((1, 2)).min() > 0
     assert bank.counts[bank.kinds == Kind.DRAWN_UNARMED] == 0
     assert unarmed[130, 128, 3] == 255
+
+
+def test_an_earlier_detectors_false_boxes_are_shown_more_often(tmp_path):
+    def fooled_by_blue(pixels):
+        side = pixels.shape[1]
+        box = [side / 2, side / 4, side * 3 / 4, side / 2, 0.9 * (pixels[0, 0, 0, 2] > 200)]
+        return np.array(box, "f").reshape(1, 1, 1, 5)
+
+    photos = [photo(tmp_path, (256, 256), None, colour) for colour in ("blue", "green")]
+    gun = photo(tmp_path, (256, 256), (60, 90, 130, 130), "navy")
+    bank = fill_bank([*photos, gun], "", fooled_by_blue)
+    np.testing.assert_allclose(bank.lures[:2], [[0.5, 0.25, 0.75, 0.5, 0.9], [0] * 5])
+    composer = compose.Composer(bank, torch.from_numpy(bank.sheets), torch.device("cpu"))
+    pixels, _ = composer.scenes(64, torch.Generator().manual_seed(0))
+    blue, green = ((pixels[..., c].int() - pixels[..., 3 - c] > 60).sum() for c in (2, 1))
+    assert blue > 4 * green

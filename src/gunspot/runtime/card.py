@@ -9,7 +9,7 @@ from gunspot.media.preprocess import Preprocessing
 
 METADATA_KEY = "gunspot"
 MODEL_FILE = "model.onnx"
-FORMAT = 2
+FORMAT = 3
 """A classifier is still written as format 1, so earlier releases can use it."""
 
 
@@ -19,6 +19,8 @@ class BoxSettings:
     weight: float = 1.0
     shift: float = 0.0
     """These two turn the log-odds of a photo's best box into those of a handgun in it."""
+    second_look: bool = False
+    """Whether the numbers above were set on boxes that got one. In format 2 they were not."""
 
     def photo_score(self, best: float) -> float:
         return (1 + math.tanh((self.weight * box_odds(best) + self.shift) / 2)) / 2
@@ -58,7 +60,7 @@ class ModelCard:
         return self.class_names[bool(score >= self.threshold)]
 
     def to_json(self) -> str:
-        kind = {"format": 2, "task": "detect"} if self.boxes else {"format": 1, "task": "classify"}
+        kind = {"format": 3, "task": "detect"} if self.boxes else {"format": 1, "task": "classify"}
         return json.dumps({**kind, "class_names": self.class_names, **asdict(self)})
 
     @classmethod

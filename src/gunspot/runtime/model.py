@@ -26,6 +26,7 @@ from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
 from gunspot.runtime.detections import Detection, Found
 from gunspot.runtime.engine import MAP, OUTPUT, Engine
 from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxes
+from gunspot.runtime.second_look import WORTH_A_LOOK, look_again
 
 Result = TypeVar("Result")
 
@@ -175,7 +176,7 @@ class Model:
         if self.card.boxes is None:
             score, evidence = self._classify(engine, image, explain)
         else:
-            boxes = pyramid.search(engine, image)
+            boxes = self._boxes(engine, image, pyramid.LEAST_SCORE)
             score = self.card.boxes.photo_score(boxes[:, 4].max(initial=0))
             evidence = evidence_of_boxes(boxes, image.size) if explain else None
         return Prediction(describe(source), self.card.label(score), score, None, evidence)
@@ -183,6 +184,10 @@ class Model:
     def _boxes(
         self, engine: Engine, image: Image.Image, least: float, windows: Sequence[Box] | None = None
     ) -> Boxes:
+        if self.card.boxes and self.card.boxes.second_look:
+            candidates = pyramid.search(engine, image, min(least, WORTH_A_LOOK), windows)
+            boxes = look_again(engine, image, candidates)
+            return boxes[boxes[:, 4] >= max(least, pyramid.LEAST_SCORE)]
         if self.card.boxes is not None:
             return pyramid.search(engine, image, least, windows)
         score, evidence = self._classify(engine, image, explain=True)

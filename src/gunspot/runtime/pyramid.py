@@ -12,7 +12,7 @@ from gunspot.media.boxes import Box
 from gunspot.metrics.detection import Boxes, overlaps
 
 Run = Callable[[NDArray[np.uint8]], NDArray[Any]]
-"""Pixels (1, height, width, 3) -> (1, rows, columns, 5): x1, y1, x2, y2 and a score per cell."""
+"""Pixels (images, height, width, 3) -> (images, rows, columns, 5): a box and a score per cell."""
 
 SCENE_SIDE = 128
 """The network learns on scenes of this side, and sees the whole photo at it too."""

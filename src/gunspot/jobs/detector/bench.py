@@ -18,7 +18,7 @@ from gunspot.train.scenes.bank import Bank, fill_bank
 
 _SCENES_PER_PHOTO = 4
 _MOST_SCENES = 8192
-_SECONDS_PER_SEARCHED_PHOTO = 0.03
+_SECONDS_PER_SEARCHED_PHOTO = 0.035
 _SECONDS_TO_REPORT = 10.0
 
 

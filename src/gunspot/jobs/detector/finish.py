@@ -38,7 +38,8 @@ from gunspot.search.checkpoints import save_weights
 from gunspot.search.importance import importance
 from gunspot.train.trial import Trial
 
-_EMPTY_PHOTOS_FLAGGED = 0.01
+_EMPTY_PHOTOS_FLAGGED = 0.006
+"""To stay under 1%, since a few hundred validation photos set it only roughly."""
 _FALSE_BOXES_PER_FRAME = 0.05
 _FEWEST_EMPTY = 100
 _CHECKED_SIDE = 2 * SCENE_SIDE
@@ -71,6 +72,9 @@ def finish_detector(
 
     scored = [_scored(card, *split) for split in ((val, on_val), (test, on_test))]
     outcomes = records.furthest(history)
+    rows = records.trial_rows(outcomes, list(searched.space.axes), lambda _: False)
+    if adaptation:  # No backbone was downloaded for it, but its weights were not random.
+        rows = [row.model_copy(update={"network": card.backbone}) for row in rows]
     summary = summarize(
         session,
         searched,
@@ -93,7 +97,7 @@ def finish_detector(
         export_gap=gap,
         importance=importance(searched.space, history),
         spent=records.spent(history),
-        trials=records.trial_rows(outcomes, list(searched.space.axes), lambda _: False),
+        trials=rows,
     )
     run = Run(path, summary)
     write_tables(session, summary, card, scored)
@@ -119,7 +123,7 @@ def _export(session: Session[SceneBench], searched: Searched) -> tuple[Model, fl
         EVEN_ODDS,
         Preprocessing(SCENE_SIDE),
         trial.backbone,
-        boxes=BoxSettings(LEAST_SCORE),
+        boxes=BoxSettings(LEAST_SCORE, second_look=True),
     )
     return Model(with_card(graph, card.to_json()), session.folder.path / MODEL_FILE), gap
 
@@ -149,7 +153,7 @@ def _box_threshold(aim: Aim, photos: list[Photo], seen: Examined) -> float:
 def _calibrated(
     card: ModelCard, least: float, aim: Aim, photos: list[Photo], seen: Examined
 ) -> ModelCard:
-    labels, best, boxes = labels_of(photos), seen.best_scores, BoxSettings(least)
+    labels, best, boxes = labels_of(photos), seen.best_scores, BoxSettings(least, second_look=True)
     if not labels.all():
         odds = np.array([box_odds(score) for score in best])
         blend = fit_blend([odds], labels, [1.0], share=labels.mean(), shift=True)
