@@ -1,8 +1,8 @@
 """How many 1080p RTSP cameras two cores carry, each with a person moving, beside Ultralytics.
 
-python benchmarks/cameras.py PEOPLE_VIDEO SEQUENCE_FOLDER --cameras 1 4 --seconds 60 [--peer PYTHON]
+python benchmarks/cameras.py PEOPLE_VIDEO LABELLED_FRAME --cameras 1 4 --seconds 60 [--peer PYTHON]
 
-The RTSP server and the cameras run on the same cores. Now and then one camera shows the sequence.
+The RTSP server and the cameras run on the same cores. Now and then one camera also shows a gun.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import httpx
 import psutil
-from footage import FULL_HD, RATE, busy, held
+from footage import RATE, busy
 from harness import GUNSPOT, hardware
 from rigs import Publisher, RtspServer, WebServer, free_port, until
 
@@ -115,7 +115,7 @@ def run_peer(work, clip, count, seconds, python):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("people", type=Path)
-    parser.add_argument("sequence", type=Path)
+    parser.add_argument("frame", type=Path)
     parser.add_argument("--span", type=float, nargs=2, default=(6.4, 2.2), help="start and seconds")
     parser.add_argument("--cameras", type=int, nargs="+", default=[1, 4, 6])
     parser.add_argument("--seconds", type=float, default=60)
@@ -127,7 +127,7 @@ def main():
         work = Path(name)
         clips = (
             busy(given.people, work / "people.mp4", *given.span),
-            held(given.sequence, work / "gun.mp4", FULL_HD, RATE, SHOWN_SECONDS + 1),
+            busy(given.people, work / "gun.mp4", *given.span, given.frame),
         )
         carried = [
             n for n in given.cameras if run_gunspot(work, clips, n, given.seconds, given.model)

@@ -60,6 +60,16 @@ def test_a_still_scene_is_searched_whole_in_any_ten_seconds(step):
         last[covered(attention.windows(grey(), time))] = time
 
 
+def test_a_limit_spreads_a_storm_over_several_looks_and_starves_no_part():
+    attention, random, masks = Attention([]), np.random.default_rng(0), []
+    for time in range(60):
+        noise = Image.fromarray(random.integers(0, 2, (27, 48), np.uint8) * 255)
+        storm = noise.resize(grey().size, Image.Resampling.NEAREST)
+        masks.append(covered(attention.windows(storm, time / 4, most=1_100_000)))
+        assert masks[-1].sum() < 1_300_000
+    assert np.any(masks[-4:], 0).all()
+
+
 def test_only_zones_are_searched():
     attention = Attention([((0, 0), (0.25, 0), (0.25, 1), (0, 1))])
     masks = [covered(attention.windows(grey([(1500, 100 * t)]), t)) for t in range(10)]

@@ -90,12 +90,12 @@ class AddFrame(Protocol):
 
 
 @contextmanager
-def video_writer(path: Path, size: tuple[int, int]) -> Iterator[AddFrame]:
+def video_writer(path: Path, size: tuple[int, int], pace: str = "veryfast") -> Iterator[AddFrame]:
     """An H.264 file that keeps each frame's time. It appears whole, or not at all."""
     import av
 
     with replacing(path) as partial, av.open(f"file:{partial}", "w", "mp4") as video:
-        stream: Any = video.add_stream("libx264", options={"preset": "veryfast"})
+        stream: Any = video.add_stream("libx264", options={"preset": pace})
         stream.width, stream.height = (side + side % 2 for side in size)  # It takes no odd side.
         stream.codec_context.time_base = tick = Fraction(1, _TICKS_PER_SECOND)
         last = -1

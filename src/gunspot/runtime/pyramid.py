@@ -31,6 +31,7 @@ _TILE_MARGIN = 64
 _WINDOW_MARGIN = 16
 _LARGEST_GUN = 110
 _SMALLEST_COARSE_GUN = 20
+_SMALLEST_COARSE_WINDOW = 32 * 24
 _OUT_OF_RANGE = 0.5
 _MOST_CANDIDATES = 1000
 _MOST_BOXES = 100
@@ -44,14 +45,14 @@ def search(
 ) -> Boxes:
     """Boxes with a score of `least` or more in the pixels of `image`, the surest first.
 
-    With `windows`, in the same pixels, the large levels are searched only there.
+    With `windows`, in the same pixels, only they are searched.
     """
     sizes, found = _levels(*image.size), []
     level = image
     for number, size in enumerate(sizes):
         if size != level.size:
             level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
-        if windows is None or max(size) <= _SMALL_PHOTO_SIDE:
+        if windows is None:
             boxes = search_level(run, np.asarray(level))
         else:
             scale = np.divide(size, image.size)
@@ -89,7 +90,7 @@ def search_level(run: Run, pixels: NDArray[np.uint8]) -> Boxes:
 
 def _for_large_guns(windows: Sequence[Box]) -> list[Box]:
     """A small window holds none, and the centre of one may lie in the gap below its barrel."""
-    wide = (box for box in windows if box.area >= _SMALLEST_COARSE_GUN**2)
+    wide = (box for box in windows if box.area >= _SMALLEST_COARSE_WINDOW)
     return [Box(x1 - 8, y1 - 8, x2 + 8, y2 + 8) for x1, y1, x2, y2 in wide]
 
 

@@ -13,35 +13,45 @@ from gunspot.watching.motion import CELL, Mask, Motion, cells_near
 
 SWEEP_SECONDS = 9.0
 
-_SWEPT_CELLS = 20
+_SWEPT_ALONG = 1.0
+"""Cells that would be due within this many seconds go with those that are."""
+_TILE_CELLS = 20
+_OVERLAP = 16
 _MARGINS, _START = 2, 16
 """What a window costs beyond its own cells: more along each side, and some whatever its size."""
 
 
 class Attention:
     def __init__(self, zones: Sequence[Polygon]) -> None:
-        self._zones, self._swept = zones, 0
+        self._zones = zones
         self._motion: Motion | None = None
+        self.has_more = False
+        """The last windows left out some of what has changed."""
 
-    def windows(self, grey: Image.Image, time: float, followed: Sequence[Box] = ()) -> list[Box]:
-        """In the frame's pixels. They may overlap, and reach past its edge."""
+    def windows(
+        self, grey: Image.Image, time: float, followed: Sequence[Box] = (), most: float = math.inf
+    ) -> list[Box]:
+        """In the frame's pixels. What exceeds about `most` of them waits for the next call."""
         if self._motion is None or self._motion.size != grey.size:
             self._start(grey, time)
-            return _regions(self._watched)
-        moving = _regions(self._motion.cells(grey, time, followed) & self._watched)
-        due = np.zeros_like(self._watched)
-        # One tile at a time, since a whole frame at once would hold up the other cameras.
-        turn, tiles = self._turn(time), self._tiles
-        for number in range(max(self._swept, turn - len(tiles)) + 1, turn + 1):
-            due[tiles[number % len(tiles)]] = True
-        self._swept = turn
-        for window in moving:
-            x1, y1, x2, y2 = (int(side) // CELL for side in window)
-            due[y1:y2, x1:x2] = False
-        return moving + _regions(due & self._watched)
+        else:
+            self._changed |= self._motion.cells(grey, time, followed) & self._watched
+        age = np.where(self._watched, time - self._searched, -1)
+        due = (age >= SWEEP_SECONDS - _SWEPT_ALONG) & (age.max() >= SWEEP_SECONDS)
+        allowed = self._longest_unseen(self._changed | due, most / CELL**2)
+        moving = _regions(self._changed & allowed)
+        covered = self._mark(moving, time)
+        still = _regions(due & allowed & ~covered)
+        self._mark(still, time)
+        self.has_more = bool(self._changed.any())
+        # They overlap, so that a gun on a border has its surroundings in one of them.
+        return moving + [
+            Box(max(x1 - _OVERLAP, 0), max(y1 - _OVERLAP, 0), x2 + _OVERLAP, y2 + _OVERLAP)
+            for x1, y1, x2, y2 in still
+        ]
 
     def forget(self) -> None:
-        """The next frame is searched whole."""
+        """All of the next frame counts as changed."""
         self._motion = None
 
     def _start(self, grey: Image.Image, time: float) -> None:
@@ -50,20 +60,33 @@ class Attention:
         for zone in self._zones:
             ImageDraw.Draw(canvas).polygon([(x * grey.width, y * grey.height) for x, y in zone], 1)
         self._watched = cells_near(np.asarray(canvas))
+        self._changed: Mask = self._watched.copy()
         rows, columns = (
-            np.array_split(np.arange(cells), math.ceil(cells / _SWEPT_CELLS))
+            np.arange(cells) * math.ceil(cells / _TILE_CELLS) // cells
             for cells in self._watched.shape
         )
-        # They overlap, so that a gun on a border has its surroundings in one of them.
-        self._tiles = [
-            np.s_[max(down[0] - 1, 0) : down[-1] + 1, max(across[0] - 1, 0) : across[-1] + 1]
-            for down in rows
-            for across in columns
-        ]
-        self._swept = self._turn(time)
+        self._tiles = rows[:, None] + columns * (rows[-1] + 1)
+        self._searched = np.full(self._tiles.shape, time - SWEEP_SECONDS)
+        # So the tiles fall due one by one. A whole frame at once would hold up other cameras.
+        self._head_start = self._tiles * (SWEEP_SECONDS / (self._tiles.max() + 1))
 
-    def _turn(self, time: float) -> int:
-        return math.floor(time * len(self._tiles) / SWEEP_SECONDS)
+    def _longest_unseen(self, wanted: Mask, most_cells: float) -> Mask:
+        """The tiles that have waited longest, as many as hold `most_cells` of the wanted."""
+        if wanted.sum() <= most_cells:
+            return wanted
+        tiles = self._tiles[wanted][np.argsort(self._searched[wanted], kind="stable")]
+        order = tiles[np.sort(np.unique(tiles, return_index=True)[1])]
+        fitting = np.bincount(tiles)[order].cumsum() <= most_cells
+        return np.isin(self._tiles, order[: max(1, fitting.sum())])
+
+    def _mark(self, windows: Sequence[Box], time: float) -> Mask:
+        covered = np.zeros_like(self._watched)
+        for window in windows:
+            x1, y1, x2, y2 = (int(side) // CELL for side in window)
+            covered[y1:y2, x1:x2] = True
+        self._searched[covered] = time - self._head_start[covered]
+        self._head_start[covered], self._changed[covered] = 0, False
+        return covered
 
 
 def _regions(cells: Mask) -> list[Box]:

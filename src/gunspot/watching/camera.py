@@ -184,8 +184,7 @@ class Camera:
 
     def _offer(self, frame: Frame) -> None:
         if self._looking and not self._looking.done():
-            late = not self._looking.running() or self._lookout.is_due(frame.time)
-            self.status.dropped += late
+            self.status.dropped += not self._looking.running() or self._lookout.is_due(frame.time)
             return
         if self._looking:
             finished, self._looking = self._looking, None
@@ -204,7 +203,7 @@ class Camera:
             if self._shared.stopping.is_set():
                 return
             mutes, dismissed = self._shared.recorder.advice(self.source, alarms.open_events)
-            self._pass_on(alarms.see(self._lookout.look(frame, mutes), dismissed))
+            self._pass_on(alarms.see(self._lookout.look(frame, mutes, live=self._live), dismissed))
             status.looks, status.scans = status.looks + 1, self._lookout.scans
         if self._live:
             status.lag = round(time.monotonic() - frame.time, 3)

@@ -65,7 +65,7 @@ class Clips:
 
 
 def write_clip(path: Path, frames: list[Frame]) -> None:
-    with video_writer(path, frames[0].image().size) as add:
+    with video_writer(path, frames[0].image().size, "ultrafast") as add:
         for frame in frames:
             add(frame.image(), frame.time - frames[0].time)
 

@@ -18,6 +18,8 @@ BETWEEN_LOOKS = 0.45
 """Seconds. It leaves room for a wait, so that motion is still searched twice a second."""
 
 _BETWEEN_SECOND_LOOKS = 0.125
+_MOST_LIVE_PIXELS = 1_100_000
+"""In one look. The rest is searched in a newer frame, so that no result is stale."""
 _MUTED_OVERLAP = 0.5
 
 
@@ -26,23 +28,28 @@ class Lookout:
         self.alarms = Alarms(settings.confirm, settings.cooldown)
         self.attention = Attention(list(settings.zones.values()))
         self._model, self._settings, self._threshold = model, settings, threshold
-        self._looked = self._scanned = -math.inf
+        self._next_look = self._next_scan = -math.inf
         self.scans = 0
         """How often all motion was searched."""
 
     def is_due(self, time: float) -> bool:
-        hurried = self.alarms.undecided and _passed(time, self._looked, _BETWEEN_SECOND_LOOKS)
-        return hurried or self._scan_is_due(time)
+        time += CLOCK_TOLERANCE
+        return time >= self._next_scan or (time >= self._next_look and self.alarms.undecided)
 
-    def look(self, frame: Frame, mutes: Sequence[Box] = ()) -> Look:
+    def look(self, frame: Frame, mutes: Sequence[Box] = (), *, live: bool = False) -> Look:
         """`mutes` are fractions of the frame, and add to those of the settings."""
         windows, followed = [], self.alarms.windows()
-        if self._scan_is_due(frame.time):
-            windows = self.attention.windows(frame.grey(SHRINK), frame.time, followed)
-            self._scanned, self.scans = frame.time, self.scans + 1
+        if frame.time + CLOCK_TOLERANCE >= self._next_scan:
+            # The first looks are slow: memory is cold, and the other cameras are connecting.
+            most = _MOST_LIVE_PIXELS / (1 if self.scans else 2) if live else math.inf
+            windows = self.attention.windows(frame.grey(SHRINK), frame.time, followed, most)
+            if not self.attention.has_more:
+                # From when it was due, so that a late one does not push all later ones back.
+                due = max(self._next_scan, frame.time - BETWEEN_LOOKS) if self.scans else frame.time
+                self._next_scan, self.scans = due + BETWEEN_LOOKS, self.scans + 1
         for own in followed:
             windows += [own] * all(own.within(other) != own for other in windows)
-        self._looked = frame.time
+        self._next_look = frame.time + _BETWEEN_SECOND_LOOKS
         if not windows:
             return Look(frame.time, frame.duration, ())
         image = frame.image()
@@ -57,16 +64,6 @@ class Lookout:
             if zones or not self._settings.zones:
                 hits.append(Hit(Box(*corners), score, tuple(zones)))
         return Look(frame.time, frame.duration, hits, image)
-
-    def _scan_is_due(self, time: float) -> bool:
-        # On a grid, so that a late look does not push all later ones back.
-        return (time + CLOCK_TOLERANCE) // BETWEEN_LOOKS != (
-            self._scanned + CLOCK_TOLERANCE
-        ) // BETWEEN_LOOKS
-
-
-def _passed(time: float, since: float, seconds: float) -> bool:
-    return time - since + CLOCK_TOLERANCE >= seconds
 
 
 def _inside(x: float, y: float, polygon: Polygon) -> bool:
