@@ -85,13 +85,17 @@ def run_gunspot(work, clips, count, seconds, model):
         for at, where in new
         if where == camera and 0 <= at - since <= SHOWN_SECONDS + 1
     ]
-    frames = min(b["frames"] - a["frames"] for a, b in zip(first, last, strict=True)) / lasted
+    frames, scans = (
+        min(b[count] - a[count] for a, b in zip(first, last, strict=True)) / lasted
+        for count in ("frames", "scans")
+    )
     third = max(1, len(memory) // 3)
     thirds = [f"{statistics.median(part):.0f}" for part in (memory[:third], memory[-third:])]
     worst = max(camera["worst_lag"] for camera in last)
     print(
-        f"gunspot, {count} camera(s), {lasted:.0f} s: {frames:.1f} frames and at least "
-        f"{min(fewest):.2f} searches a second each, {worst:.2f} s behind at worst, {cores:.2f} "
+        f"gunspot, {count} camera(s), {lasted:.0f} s: {frames:.1f} frames and {scans:.2f} "
+        f"searches a second each ({min(fewest):.2f} in the worst {BETWEEN_SHOWINGS} s), "
+        f"{worst:.2f} s behind at worst, {cores:.2f} "
         f"cores, {' then '.join(thirds)} MB (peak {max(memory):.0f}). Alarms for {len(delays)} of "
         f"{len(shown)} showings, {len(new) - len(delays)} other(s), at the webhook after "
         f"{statistics.median(delays or [0]):.2f} s (median; {max(delays, default=0):.2f} at most).",

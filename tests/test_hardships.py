@@ -95,7 +95,7 @@ def test_stopping_at_any_moment_leaves_whole_files(tmp_path, stop):
             process.send_signal(stop)
             assert b"Traceback" not in process.communicate()[1]
         assert "id" not in first or Store(site).event(first["id"])
-    list(gunspot.watch(clip(video, (1, None)), MODEL, site=site))
+    assert list(gunspot.watch(clip(video, (1, None)), MODEL, site=site)) == []
     store = Store(site)
     for event in store.events():
         assert event.end_time and store.snapshot(event.id).read_bytes().endswith(b"\xff\xd9")

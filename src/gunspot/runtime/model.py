@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
@@ -68,7 +68,7 @@ class Model:
         self.card = ModelCard.from_json(engine.metadata.get(METADATA_KEY), path)
         self.can_explain = MAP in engine.outputs or self.card.boxes is not None
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.graph).hexdigest()
 
@@ -176,7 +176,7 @@ class Model:
         if self.card.boxes is None:
             score, evidence = self._classify(engine, image, explain)
         else:
-            boxes = self._boxes(engine, image, pyramid.LEAST_SCORE)
+            boxes = self._found(engine, image, pyramid.LEAST_SCORE if explain else 1)
             score = self.card.boxes.photo_score(boxes[:, 4].max(initial=0))
             evidence = evidence_of_boxes(boxes, image.size) if explain else None
         return Prediction(describe(source), self.card.label(score), score, None, evidence)
@@ -184,16 +184,23 @@ class Model:
     def _boxes(
         self, engine: Engine, image: Image.Image, least: float, windows: Sequence[Box] | None = None
     ) -> Boxes:
-        if self.card.boxes and self.card.boxes.second_look:
-            candidates = pyramid.search(engine, image, min(least, WORTH_A_LOOK), windows)
-            boxes = look_again(engine, image, candidates)
-            return boxes[boxes[:, 4] >= max(least, pyramid.LEAST_SCORE)]
         if self.card.boxes is not None:
-            return pyramid.search(engine, image, least, windows)
+            boxes = self._found(engine, image, least, windows)
+            return boxes[boxes[:, 4] >= least]
         score, evidence = self._classify(engine, image, explain=True)
         assert evidence is not None
         box = [*box_around_focus(evidence).scaled(*image.size), score]
         return np.array([box] * (score >= least)).reshape(-1, 5)
+
+    def _found(
+        self, engine: Engine, image: Image.Image, least: float, windows: Sequence[Box] | None = None
+    ) -> Boxes:
+        """A detector's boxes of `least` or more, and always its best one."""
+        if not (self.card.boxes and self.card.boxes.second_look):
+            return pyramid.search(engine, image, least, windows)
+        candidates = pyramid.search(engine, image, min(least, WORTH_A_LOOK), windows)
+        boxes = look_again(engine, image, candidates)
+        return boxes[boxes[:, 4] >= pyramid.LEAST_SCORE]
 
     def _classify(
         self, engine: Engine, image: Image.Image, explain: bool

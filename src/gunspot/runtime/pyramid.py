@@ -43,7 +43,7 @@ _A_PART = 0.8
 def search(
     run: Run, image: Image.Image, least: float = LEAST_SCORE, windows: Sequence[Box] | None = None
 ) -> Boxes:
-    """Boxes with a score of `least` or more in the pixels of `image`, the surest first.
+    """Boxes in the pixels of `image`, the surest first, down to the first one under `least`.
 
     With `windows`, in the same pixels, only they are searched.
     """
@@ -122,7 +122,7 @@ def _view(start: float, end: float, length: int) -> tuple[int, int]:
 def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:
     """One box per object: the surest, moved to the mean of those that agree with it."""
     candidates = candidates[np.argsort(-candidates[:, 4], kind="stable")[:_MOST_CANDIDATES]]
-    free = candidates[:, 4] >= least
+    free = candidates[:, 4] >= LEAST_SCORE
     merged: list[list[float]] = []
     while free.any() and len(merged) < _MOST_BOXES:
         index = int(free.argmax())
@@ -133,6 +133,8 @@ def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:
         # A finer level also takes the grip or the muzzle of a large gun for a small one.
         free &= (joint <= _SAME_OBJECT) & (inside <= _A_PART)
         free[index] = False
+        if candidates[index, 4] < least:
+            break
     return np.array(merged, float).reshape(-1, 5)
 
 

@@ -38,7 +38,7 @@ def _opinions(run: Run, image: Image.Image, box: Boxes) -> list[Boxes]:
     opinions = []
     for cells, corner, scale in zip(outputs, corners, scales, strict=True):
         cells[:, :4] = cells[:, :4] * scale + np.tile(corner, 2)
-        there = merge(cells[overlaps(box[None], cells)[0][0] > _SAME_PLACE])
+        there = merge(cells[overlaps(box[None], cells)[0][0] > _SAME_PLACE], least=1)
         opinions.append(there[0] if len(there) else np.append(box[:4], 0))
     return opinions
 

@@ -94,7 +94,9 @@ class Camera:
             if self._live and not event.test and time.time() - event.frame_time < _RESUMED_WITHIN:
                 self._lookout.alarms.resume(event.id, hit, seen, time.monotonic())
             else:
-                self._pass_on([Signal("end", event.id, seen, hit)])
+                self._shared.recorder.record(
+                    self.source, Signal("end", event.id, seen, hit), self._epoch, None
+                )
 
     def run(self) -> None:
         """Until a recording ends, or the watch is stopped."""

@@ -40,9 +40,18 @@ class Recorder:
         return events
 
     def record(
-        self, source: Source, signal: Signal, epoch: float, start: float, *, test: bool = False
+        self,
+        source: Source,
+        signal: Signal,
+        epoch: float,
+        start: float | None,
+        *,
+        test: bool = False,
     ) -> None:
-        """Adding `epoch` to the signal's times gives Unix time. Its clock began at `start`."""
+        """Adding `epoch` to the signal's times gives Unix time. Its clock began at `start`.
+
+        With no `start`, it ends what an earlier process began, which is no news to the listener.
+        """
         with self._lock:
             self.trouble = None
             state = _state(signal, epoch)
@@ -71,7 +80,8 @@ class Recorder:
             if signal.type == "end":
                 del self._open[after.id]
             self._send(Message(type=signal.type, before=before, after=after))
-            self._listener(self._change(source, signal, after, start))
+            if start is not None:
+                self._listener(self._change(source, signal, after, start))
 
     def clip_is_ready(self, event: str) -> None:
         with self._lock, self.surviving():

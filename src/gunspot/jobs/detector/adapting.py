@@ -1,5 +1,6 @@
 """Hold a detector against the one that it started from, so that adapting never costs recall."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,6 +12,9 @@ from gunspot.runtime.evaluate import Examined
 
 PREVIOUS_FILE, REFUSED_FILE = "previous.onnx", "refused.onnx"
 
+_KEPT = 0.95
+"""Of the guns in replayed photos. Retraining alone moves that count by a few in a hundred."""
+
 
 def judge(
     photos: Sequence[Photo],
@@ -21,7 +25,7 @@ def judge(
     *,
     may_lower: bool,
 ) -> Adaptation:
-    """On validation images. The new one must find as many guns in each folder of photos.
+    """On validation images. The new one must find as many guns in all, and in each set of frames.
 
     It may lower its `threshold` to do so, if that draws no more false boxes than the old one did.
     """
@@ -30,19 +34,25 @@ def judge(
         for source in sorted({photo.source for photo in photos})
     }
 
-    def tallies(seen: Examined, least: float) -> dict[str, Tally]:
-        return {source: _tally(seen.part(own), least) for source, own in sources.items()}
-
-    before, lowered = tallies(old, old_threshold), threshold
-    for source, own in sources.items():
+    def enough_below(own: Sequence[int], share: float) -> float:
+        """The highest threshold at which it finds that `share` of what the old one did."""
+        needed = math.ceil(share * _tally(old.part(own), old_threshold).found)
         hits, _ = found_box_scores(new.part(own).truth, new.part(own).found)
-        if 0 < (needed := before[source].found) <= len(hits):
-            lowered = min(lowered, float(hits[needed - 1]))
-    if may_lower and _false_boxes(tallies(new, lowered)) <= _false_boxes(before):
-        threshold = lowered
-    after = tallies(new, threshold)
-    accepted = all(after[source].found >= before[source].found for source in sources)
-    return Adaptation(accepted=accepted, threshold=threshold, before=before, after=after)
+        return float([math.inf, *hits, -math.inf][min(needed, len(hits) + 1)])
+
+    highest = min(
+        enough_below(range(len(photos)), 1),
+        *(enough_below(own, 1 if photos[own[0]].frame else _KEPT) for own in sources.values()),
+    )
+    affordable = _tally(new, highest).false_boxes <= _tally(old, old_threshold).false_boxes
+    if may_lower and affordable and highest > 0:
+        threshold = min(threshold, highest)
+    return Adaptation(
+        accepted=threshold <= highest,
+        threshold=threshold,
+        before={source: _tally(old.part(own), old_threshold) for source, own in sources.items()},
+        after={source: _tally(new.part(own), threshold) for source, own in sources.items()},
+    )
 
 
 def adaptation_notices(result: Adaptation, photos: Sequence[Photo]) -> Iterator[Notice]:
@@ -81,7 +91,3 @@ def _tally(seen: Examined, threshold: float) -> Tally:
         np.sum(scores >= threshold) for scores in found_box_scores(seen.truth, seen.found)
     )
     return Tally(guns=sum(map(len, seen.truth)), found=int(found), false_boxes=int(false))
-
-
-def _false_boxes(tallies: dict[str, Tally]) -> int:
-    return sum(tally.false_boxes for tally in tallies.values())
