@@ -8,6 +8,7 @@ import pytest
 from gunspot.jobs.presets import tune_space
 from gunspot.jobs.settings import TuneSettings, gather
 from gunspot.train.trial import Trial
+from gunspot.watching import config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -37,6 +38,19 @@ def test_the_example_space_is_valid_and_every_key_is_documented():
     )
     manual = (ROOT / "docs/tuning.md").read_text()
     assert [name for name in Trial.model_fields if f"`{name}`" not in manual] == ["seed"]
+
+
+def test_the_example_site_is_valid_and_every_key_is_documented(tmp_path):
+    (tmp_path / "site.toml").write_text(*examples("watching.md", "toml"))
+    assert list(config.read_config(tmp_path / "site.toml").cameras) == ["entrance", "till"]
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("watching.md", "serving.md"))
+    tables = (
+        config.CameraSettings,
+        config.MqttSettings,
+        config.WebhookSettings,
+        config.ServerSettings,
+    )
+    assert [key for table in tables for key in table.model_fields if f"`{key}" not in manual] == []
 
 
 def test_the_examples_of_extending_run(labelled_photos, tmp_path, monkeypatch):
