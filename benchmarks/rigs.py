@@ -162,7 +162,7 @@ class Publisher:
     """A camera. It loops the clip that `showing` names in real time, and reconnects by itself."""
 
     def __init__(self, url, clip):
-        self.url, self.showing, self.silent = url, clip, False
+        self.url, self.showing = url, clip
         self.since = None
         """The clip that is on the air, and the Unix time of its first frame."""
         self._stop, self._thread = threading.Event(), threading.Thread(target=self._run)
@@ -196,8 +196,7 @@ class Publisher:
                         return
                     packet.pts = packet.dts = round(sent / rate / own.time_base)
                     packet.stream, sent = stream, sent + 1
-                    if not self.silent:
-                        out.mux(packet)
+                    out.mux(packet)
                     if not self.since or self.since[0] != clip:
                         self.since = clip, time.time()
 
