@@ -130,8 +130,7 @@ def test_the_file_gives_its_weights_back_and_sees_a_scene_as_training_did(tmp_pa
     expected = Detector(tail)(torch.tensor(pixels))
     graph, _ = detector_graph(tail, spec.backbone, shape, pixels)
     assert "AveragePool" in {node.op_type for node in graph.graph.node}
-    (tmp_path / "model.onnx").write_bytes(graph.SerializeToString())
-    for again in (tail, load_detector(tmp_path / "model.onnx")):
+    for again in (tail, load_detector(graph.SerializeToString(), tmp_path / "model.onnx")):
         torch.testing.assert_close(
             Detector(again)(torch.tensor(pixels)), expected, rtol=0, atol=0.01
         )

@@ -13,6 +13,10 @@ PARTIAL_SUFFIX = ".partial"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def one_or_more(paths: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to. It takes the place of `path` if the block succeeds."""

@@ -1,6 +1,7 @@
 """What the rest of gunspot knows about a set of photos."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,13 @@ class SetAside:
 
     name: str
     reason: str
+
+
+def indices_by_source(photos: Sequence[Photo]) -> dict[str, list[int]]:
+    return {
+        source: [index for index, photo in enumerate(photos) if photo.source == source]
+        for source in sorted({photo.source for photo in photos})
+    }
 
 
 def data_hash(photos: list[Photo]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from gunspot.base.deadline import Deadline
 from gunspot.base.errors import UsageError
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, one_or_more
 from gunspot.base.progress import log
 from gunspot.dataset.demo import draw_demo
 from gunspot.jobs.cascade import search_cascade
@@ -69,8 +69,7 @@ def tune(
         "space": space,
     }
     settings = gather(TuneSettings, config, given)
-    named = [photos] if isinstance(photos, str | os.PathLike) else photos or []
-    roots = [Path(root) for root in named]
+    roots = [Path(root) for root in one_or_more([] if photos is None else photos)]
     if out is None or bool(roots) == settings.demo:
         raise UsageError("Give either PHOTOS or --demo, and a folder for the run with --out.")
     job = tune_detector if settings.task == "detect" else _tune_classifier

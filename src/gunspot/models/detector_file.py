@@ -77,7 +77,7 @@ def restore(tail: Tail, weights: Weights, path: Path) -> Tail:
     return tail
 
 
-def load_detector(path: Path) -> Tail:
-    backbone, shape, weights = read_detector(path.read_bytes())
+def load_detector(graph: bytes, path: Path) -> Tail:
+    backbone, shape, weights = read_detector(graph)
     spec = NetworkSpec(backbone=backbone, pretrained=False)
     return restore(detector_tail(spec, shape, 0), weights, path).eval()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gunspot.base.errors import UsageError
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, one_or_more
 from gunspot.base.parallel import map_ordered
 from gunspot.base.progress import clock, log, track
 from gunspot.media.boxes import Box
@@ -64,7 +64,7 @@ def calibrate(
     if not 0 < per_day < math.inf:
         raise UsageError(f"--per-day is a number of false alarms above 0, not {per_day:g}.")
     settings = read_config(config, site)
-    named = [footage] if isinstance(footage, str | os.PathLike) else footage
+    named = one_or_more(footage)
     # Footage that is named twice would seem to prove twice as much.
     videos = list({os.path.realpath(path): Path(path) for path in each_video(named)}.values())
     by_camera: dict[str | None, list[Path]] = {}

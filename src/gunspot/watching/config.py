@@ -155,11 +155,10 @@ def read_config(
     if len({name.lower() for name in file.cameras}) < len(file.cameras):
         raise UsageError(f"{where}two cameras' names differ only in case.")
 
-    def table(kind: type[Kind], values: Any, name: str, **around: Any) -> Kind:
+    def table(kind: type[Kind], values: Any, name: str, *, camera: bool = False) -> Kind:
         if not isinstance(values, dict):
             raise UsageError(f"{where}{name} must be a table, with its keys on the lines below it.")
-        merged = around.get("under", {}) | values | around.get("over", {})
-        return checked(kind, merged, f"{where}{name} ")
+        return checked(kind, rules | values | forced if camera else values, f"{where}{name} ")
 
     webhooks = file.webhooks if isinstance(file.webhooks, list | tuple) else [file.webhooks]
     own_folder = (
@@ -174,7 +173,7 @@ def read_config(
         file.max_days,
         file.max_gigabytes,
         {
-            name: table(CameraSettings, values, f"[cameras.{name}]", under=rules, over=forced)
+            name: table(CameraSettings, values, f"[cameras.{name}]", camera=True)
             for name, values in file.cameras.items()
         },
         None if file.mqtt is None else table(MqttSettings, file.mqtt, "[mqtt]"),

@@ -1,11 +1,10 @@
 """`gunspot watch`."""
 
-import os
 import queue
 from collections.abc import Iterable, Iterator
 
 from gunspot.base.errors import UsageError
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, one_or_more
 from gunspot.runtime.model import ModelSource
 from gunspot.watching.camera import Status
 from gunspot.watching.config import SiteConfig, read_config
@@ -57,7 +56,7 @@ def watch(
     test_alarm: bool = False,
 ) -> Watch:
     """Watch video files, streams and webcams, and the cameras of a `config` file."""
-    named = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    named = one_or_more(sources)
     settings = read_config(config, site, threshold)
     if not named and not settings.cameras:
         raise UsageError("Name a video, a stream or a webcam, or a --config with [cameras.NAME].")

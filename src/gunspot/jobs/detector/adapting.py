@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gunspot.dataset.photos import Photo
+from gunspot.dataset.photos import Photo, indices_by_source
 from gunspot.metrics.detection import found_box_scores
 from gunspot.report.summary import Adaptation, Notice, Tally
 from gunspot.runtime.evaluate import Examined
@@ -29,29 +29,22 @@ def judge(
 
     It may lower its `threshold` to do so, if that draws no more false boxes than the old one did.
     """
-    sources = {
-        source: [index for index, photo in enumerate(photos) if photo.source == source]
-        for source in sorted({photo.source for photo in photos})
-    }
-
-    def enough_below(own: Sequence[int], share: float) -> float:
-        """The highest threshold at which it finds that `share` of what the old one did."""
-        needed = math.ceil(share * _tally(old.part(own), old_threshold).found)
-        hits, _ = found_box_scores(new.part(own).truth, new.part(own).found)
-        return float([math.inf, *hits, -math.inf][min(needed, len(hits) + 1)])
-
-    highest = min(
-        enough_below(range(len(photos)), 1),
-        *(enough_below(own, 1 if photos[own[0]].frame else _KEPT) for own in sources.values()),
-    )
-    affordable = _tally(new, highest).false_boxes <= _tally(old, old_threshold).false_boxes
+    sources = indices_by_source(photos)
+    before = {s: _Matches(old.part(own)).tally(old_threshold) for s, own in sources.items()}
+    after = {source: _Matches(new.part(own)) for source, own in sources.items()}
+    overall, limits = _Matches(new), []
+    for source, own in sources.items():
+        share = 1 if photos[own[0]].frame else _KEPT
+        limits.append(after[source].threshold_to_find(math.ceil(share * before[source].found)))
+    highest = min(*limits, overall.threshold_to_find(sum(t.found for t in before.values())))
+    affordable = overall.tally(highest).false_boxes <= sum(t.false_boxes for t in before.values())
     if may_lower and affordable and highest > 0:
         threshold = min(threshold, highest)
     return Adaptation(
         accepted=threshold <= highest,
         threshold=threshold,
-        before={source: _tally(old.part(own), old_threshold) for source, own in sources.items()},
-        after={source: _tally(new.part(own), threshold) for source, own in sources.items()},
+        before=before,
+        after={source: matches.tally(threshold) for source, matches in after.items()},
     )
 
 
@@ -86,8 +79,17 @@ def adaptation_notices(result: Adaptation, photos: Sequence[Photo]) -> Iterator[
         )
 
 
-def _tally(seen: Examined, threshold: float) -> Tally:
-    found, false = (
-        np.sum(scores >= threshold) for scores in found_box_scores(seen.truth, seen.found)
-    )
-    return Tally(guns=sum(map(len, seen.truth)), found=int(found), false_boxes=int(false))
+class _Matches:
+    """Boxes are matched with guns once, and then counted at any threshold."""
+
+    def __init__(self, seen: Examined) -> None:
+        self._guns = sum(map(len, seen.truth))
+        self._true, self._false = found_box_scores(seen.truth, seen.found)
+
+    def tally(self, threshold: float) -> Tally:
+        found, false = (int(np.sum(scores >= threshold)) for scores in (self._true, self._false))
+        return Tally(guns=self._guns, found=found, false_boxes=false)
+
+    def threshold_to_find(self, guns: int) -> float:
+        """The highest that finds so many."""
+        return float([math.inf, *self._true, -math.inf][min(guns, len(self._true) + 1)])

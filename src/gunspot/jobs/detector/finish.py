@@ -9,7 +9,7 @@ import onnx
 
 from gunspot.base.files import write_bytes
 from gunspot.base.progress import log
-from gunspot.dataset.photos import Photo
+from gunspot.dataset.photos import Photo, indices_by_source
 from gunspot.jobs import notices, records
 from gunspot.jobs.detector.adapting import PREVIOUS_FILE, REFUSED_FILE, adaptation_notices, judge
 from gunspot.jobs.detector.bench import SceneBench
@@ -25,7 +25,7 @@ from gunspot.metrics.calibration import fit_blend
 from gunspot.metrics.curves import threshold_for
 from gunspot.metrics.detection import BoxEvaluation, evaluate_boxes, found_box_scores
 from gunspot.models.dense import detector_tail
-from gunspot.models.detector_file import detector_graph, read_detector, restore
+from gunspot.models.detector_file import detector_graph, load_detector
 from gunspot.models.export import with_card
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.report.detector_report import write_detector_report
@@ -130,9 +130,7 @@ def _export(session: Session[SceneBench], searched: Searched) -> tuple[Model, fl
 
 def _write_model(folder: Path, model: Model, trial: Trial) -> None:
     write_bytes(folder / MODEL_FILE, model.graph)
-    backbone, shape, weights = read_detector(model.graph)
-    tail = detector_tail(NetworkSpec(backbone=backbone, pretrained=False), shape, 0)
-    own = restore(tail, weights, model.path).weights_of(0)
+    own = load_detector(model.graph, model.path).weights_of(0)
     save_weights(
         folder / WEIGHTS_FILE,
         {f"tail.{name}": value for name, value in own.items()},
@@ -186,8 +184,7 @@ def _by_source(
     photos: Sequence[Photo], seen: Examined, threshold: float
 ) -> dict[str, BoxEvaluation]:
     results = {}
-    for source in sorted({photo.source for photo in photos}):
-        own = [index for index, photo in enumerate(photos) if photo.source == source]
+    for source, own in indices_by_source(photos).items():
         part, groups = seen.part(own), [photos[index].group for index in own]
         results[source] = evaluate_boxes(part.truth, part.found, threshold, groups)
     return results

@@ -54,7 +54,8 @@ def tune_detector(
             if origin and origin.is_detector:
                 raise GunspotError(_ONLY_FALSE_ALARMS.format(dataset.root))
             return _tune_without_boxes(folder, dataset, settings, ray, deadline)
-        bench = partial(SceneBench, origin, load_detector(teacher.path) if teacher else None)
+        taught_by = load_detector(teacher.graph, teacher.path) if teacher else None
+        bench = partial(SceneBench, origin, taught_by)
         with start(bench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
             searched = search_space(session, paced(session, space), settings)
             return finish_detector(session, searched, settings, origin)

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CollectorRegistry
 
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, one_or_more
 from gunspot.base.parallel import core_count
 from gunspot.base.progress import log
 from gunspot.runtime.model import ModelSource
@@ -32,7 +32,7 @@ _WAITING_PER_CORE = 8
 
 
 def serve(
-    sources: Iterable[AnyPath] = (),
+    sources: AnyPath | Iterable[AnyPath] = (),
     model: ModelSource = None,
     *,
     config: AnyPath | None = None,
@@ -52,7 +52,6 @@ def serve(
     own = settings.server
     token = token or (own.token and from_environment(own.token)) or os.environ.get("GUNSPOT_TOKEN")
     login = Login(token) if token else None
-    named = [sources] if isinstance(sources, str | os.PathLike) else sources
     with (
         Server(
             own.port if port is None else port,
@@ -61,7 +60,7 @@ def serve(
             cert or settings.path(own.cert),
             key or settings.path(own.key),
         ) as server,
-        Station(named, model, settings, _log_change, shared_cores=True) as station,
+        Station(one_or_more(sources), model, settings, _log_change, shared_cores=True) as station,
         # Uploads must not take every core from the cameras.
         ThreadPoolExecutor(max(1, core_count() // (2 if station.cameras else 1))) as workers,
     ):
