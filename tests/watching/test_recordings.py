@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 import time
 from pathlib import Path
@@ -126,6 +127,16 @@ def test_age_and_size_are_capped_and_true_alarms_go_last(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     store.prune(30, 1e9)
     assert store.events() == list(store.files("").iterdir()) == []
+
+
+def test_pruning_leaves_the_users_own_folders_alone(tmp_path):
+    names = ["events/party", "walks/hills", f"events/{'a' * 16}", "walks/door-2020-01-01-120000"]
+    for name in names:
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "0001.jpg").touch()
+        os.utime(tmp_path / name, (0, 0))
+    watch(clip(tmp_path / "a.mp4", (1, None)), site=tmp_path)
+    assert [(tmp_path / name).exists() for name in names] == [True, True, False, False]
 
 
 def test_a_full_disk_costs_the_record_and_not_the_alarm(tmp_path, monkeypatch, caplog):

@@ -18,6 +18,9 @@ from gunspot.watching.store import SECONDS_A_DAY, Store
 
 MAX_WAITING_FRAMES = 3000
 
+_STAMP = "0000-00-00-000000".replace("0", "[0-9]")
+"""How a walk-through's name ends. Other folders are the user's."""
+
 
 class WalkFrame(Record):
     number: int
@@ -99,7 +102,7 @@ class Labelling:
             folder.rmdir()
 
     def prune(self, max_days: float) -> None:
-        for folder in self._walks.glob("*/"):
+        for folder in self._walks.glob(f"*-{_STAMP}/"):
             if time.time() - folder.stat().st_mtime > max_days * SECONDS_A_DAY:
                 self.delete_walk(folder.name)
 

@@ -172,7 +172,8 @@ class Store:
                 shutil.rmtree(self.files(event), ignore_errors=True)
                 db.execute("DELETE FROM events WHERE id = ?", (event,))
             known = {event for (event,) in db.execute("SELECT id FROM events")}
-            for left_by_a_kill in self.files("").glob("*"):
+            # Only what is named as an event is, since the folder may hold files of the user's.
+            for left_by_a_kill in self.files("").glob("[0-9a-f]" * 16):
                 if left_by_a_kill.name not in known and left_by_a_kill.stat().st_mtime < oldest:
                     shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
