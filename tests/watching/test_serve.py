@@ -197,10 +197,16 @@ def test_the_page_on_a_phone(site, page, tmp_path):
     size = image.bounding_box()
     for share in (0.25, 0.5):
         image.click(position={"x": share * size["width"], "y": share * size["height"]})
+    # The editor is closed while the label is on its way, and must stay so.
+    held = []
+    page.route("**/walks/*/*", lambda route: held.append(route), times=1)
     page.get_by_text("Save gun").click()
-    ((row,),) = until(lambda: labels(tmp_path)[1:])
-    assert row.box == pytest.approx((0.25, 0.25, 0.5, 0.5), abs=0.01)
     page.keyboard.press("Escape")
+    until(lambda: page.wait_for_timeout(10) or held)[0].continue_()
+    expect(page.locator("#walks").get_by_text("1 of ")).to_be_visible()
+    ((row,),) = labels(tmp_path)[1:]
+    assert row.box == pytest.approx((0.25, 0.25, 0.5, 0.5), abs=0.01)
+    expect(page.locator("#editor")).to_be_hidden()
 
     page.get_by_role("link", name="Photo").click()
     page.locator("#file").set_input_files(

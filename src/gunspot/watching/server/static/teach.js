@@ -4,6 +4,8 @@ import { $, call, element } from "../shared/shared.js";
 import { edit } from "./editor.js";
 import { button, keepInStep, quiet, row } from "./parts.js";
 
+let showing;
+
 export async function refreshTeach() {
   const [walks, set] = await Promise.all([call("GET", "walks"), call("GET", "dataset")]);
   $("dataset").textContent = `${set.folder} holds ${set.with_gun} frame(s) with a gun and ${set.without_gun} without.`;
@@ -22,13 +24,13 @@ function card(walk) {
 }
 
 function open(walk, place) {
-  const frame = walk.frames[place];
+  const frame = (showing = walk.frames[place]);
   if (!frame) return $("editor").close();
   const url = `walks/${walk.id}/${frame.number}`;
   const save = async (boxes) => {
     await call("PUT", url, { boxes }).catch((error) => ($("editor").close(), Promise.reject(error)));
     frame.boxes = boxes;
-    open(walk, place + 1);
+    if ($("editor").open && showing === frame) open(walk, place + 1); // Or the person has moved on meanwhile.
   };
   const state = !frame.boxes ? "not labelled" : frame.boxes.length ? "gun" : "no gun";
   edit(`Frame ${place + 1} of ${walk.frames.length}: ${state}`, `${url}.jpg`, frame.boxes ?? [], [
