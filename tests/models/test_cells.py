@@ -16,6 +16,8 @@ PIXELS = torch.randint(256, (3, 64, 64, 3), generator=torch.Generator().manual_s
         {"backbone": "small", "unfrozen": 1},
         {"backbone": "small", "unfrozen": "all"},
         {"backbone": "test_efficientnet"},
+        {"backbone": "mobilenetv3_small_050"},
+        {"backbone": "mobilenetv3_small_050", "unfrozen": 1},
         {"backbone": "test_convnext"},
         {"backbone": "test_vit"},
         {"backbone": "test_resnet", "keep_top": True},
