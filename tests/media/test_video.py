@@ -1,10 +1,15 @@
+import struct
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from import_samples import video
+from PIL import Image
+from rigs import encode
 
-from gunspot.media.video import VideoError, read_frames, sample_frames
+from gunspot.media.listing import is_video
+from gunspot.media.video import Readable, VideoError, read_frames, sample_frames
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
@@ -47,6 +52,43 @@ def test_a_cut_video_gives_its_frames_and_then_says_so(tmp_path, name, options):
     with pytest.raises(VideoError, match=f"{name}: the video is (cut off|damaged)"):
         frames.extend(read_frames(clip))
     assert 0 < len(frames) < 60
+
+
+def fading(path):
+    """Three seconds, at ten frames each."""
+    return encode(path, [Image.new("RGB", (64, 32), (8 * n,) * 3) for n in range(30)])
+
+
+def as_dav(stream, path):
+    """Dahua's recorders put a header with the date before each frame, and its length after it."""
+    with av.open(stream) as source, path.open("wb") as file:
+        for number, packet in enumerate(one for one in source.demux() if one.size):
+            kind, length = 0xFD if packet.is_keyframe else 0xFC, packet.size + 36
+            date = 26 << 26 | 1 << 22 | 1 << 17 | number // 10
+            fields = b"DHAV", kind, number, length, date, 100 * number, 4, b"\x81\0\x02\x0a"
+            file.write(struct.pack("<4sB3xIIIHBx4s", *fields) + bytes(packet))
+            file.write(struct.pack("<4sI", b"dhav", length))
+
+
+@pytest.mark.parametrize(("name", "rate"), [("a.h264", 25), ("a.dav", 10)])
+def test_what_recorders_export(tmp_path, name, rate):
+    """This bare stream states no rate of its own."""
+    as_dav(fading(tmp_path / "a.h264"), tmp_path / "a.dav")
+    assert is_video(tmp_path / name)
+    times = [frame.time for frame in read_frames(tmp_path / name)]
+    assert times == pytest.approx([number / rate for number in range(30)], abs=1e-3)
+
+
+def test_the_frames_after_a_damaged_one_are_read_too(tmp_path):
+    clip = fading(tmp_path / "a.mp4")
+    with av.open(clip) as source:
+        place = [packet.pos for packet in source.demux()][12]
+    with clip.open("rb+") as file:
+        file.seek(place)
+        file.write(b"\xff" * 4)
+    frames = Readable(clip)
+    assert [frame.time for frame in frames][-10:] == pytest.approx(np.arange(20, 30) / 10)
+    assert "damaged near 1." in str(frames.error)
 
 
 def test_a_playlist_named_like_a_video_opens_no_other_file(tmp_path, monkeypatch):

@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv"}
     | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv"}
+    | {".dav", ".h264", ".264", ".h265", ".265", ".hevc"}  # What recorders of cameras export.
 )
 # FFmpeg goes by content, and a playlist named clip.mp4 would make it open other files and URLs.
-_FILE_FORMATS = "mov,matroska,avi,asf,flv,mpeg,mpegts,mpegvideo,ogg"
+_FILE_FORMATS = "mov,matroska,avi,asf,flv,mpeg,mpegts,mpegvideo,ogg,dhav,h264,hevc"
 _SECONDS_THAT_MAY_BE_MISSING = 1.0
+_USUAL_RATE = 25
 CLOCK_TOLERANCE = 1e-3
 _scalers = threading.local()
 
@@ -78,11 +80,21 @@ class Frame:
 
 
 def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]:
-    """Every frame of a video file. Damage raises `VideoError` after the frames before it."""
+    """Every frame of a video file. Damage raises `VideoError` after all that can be read."""
     import av
 
     name = name or video
-    reached = None
+    reached = damaged_at = None
+
+    def pictures(packets: Iterable[Any]) -> Iterator["VideoFrame"]:
+        nonlocal damaged_at
+        for packet in packets:
+            try:
+                yield from packet.decode()
+            except av.InvalidDataError:
+                # The next key frame heals it. A recording may also begin between two of them.
+                damaged_at = damaged_at or reached
+
     try:
         with ExitStack() as stack:
             file = stack.enter_context(video.open("rb")) if isinstance(video, Path) else video
@@ -92,7 +104,7 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
             )
             stream = video_stream(container, name)
             stream.thread_type = "AUTO"
-            for frame in timed_frames(container.decode(stream), stream):
+            for frame in timed_frames(pictures(container.demux(stream)), stream):
                 reached = frame.time + frame.duration
                 yield frame
             promised = _seconds(stream.duration, stream)
@@ -109,6 +121,25 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
         raise VideoError(f"{name}: no frame of the video can be decoded.")
     if reached < promised - _SECONDS_THAT_MAY_BE_MISSING:
         raise VideoError(f"{name}: the video is cut off at {reached:.1f} of {promised:.1f} s.")
+    if damaged_at is not None:
+        raise VideoError(f"{name}: the video is damaged near {damaged_at:.1f} s.")
+
+
+class Readable:
+    """The frames of a video that can be read, and afterwards, why any others cannot.
+
+    An error in mid-stream would lose the frames that are still being worked on.
+    """
+
+    def __init__(self, video: Path | IO[bytes], name: object = None) -> None:
+        self._frames = read_frames(video, name)
+        self.error: VideoError | None = None
+
+    def __iter__(self) -> Iterator[Frame]:
+        try:
+            yield from self._frames
+        except VideoError as error:
+            self.error = error
 
 
 def video_stream(container: "InputContainer", name: object) -> "VideoStream":
@@ -134,6 +165,8 @@ def timed_frames(pictures: Iterable["VideoFrame"], stream: "VideoStream") -> Ite
             offset = stamp - (time + step)  # The first stamp, or a clock that was set back.
         time = time + step if stamp is None or offset is None else stamp - offset
         step = _seconds(decoded.duration, stream)
+        if stamp is None and not step:
+            step = float(1 / (stream.guessed_rate or _USUAL_RATE))
         yield Frame(time, decoded, aspect, decoded.rotation, step)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import groupby
@@ -19,7 +19,7 @@ from gunspot.base.progress import log, track
 from gunspot.media.boxes import Box
 from gunspot.media.images import ImageSource, Picture, describe, read_image
 from gunspot.media.listing import Sources, expand, is_video
-from gunspot.media.video import Frame, VideoError, read_frames, sample_frames
+from gunspot.media.video import Frame, Readable, sample_frames
 from gunspot.metrics.detection import Boxes
 from gunspot.runtime import pyramid, seal
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
@@ -154,11 +154,12 @@ class Model:
                 continue
             self._engine(1)
             for name in map(describe, run):
-                damage: list[str] = []
-                frames = _until_damaged(Path(name), damage)
+                frames = Readable(Path(name), name)
                 chosen = sample_frames(frames, every) if every else frames
                 yield from map_ordered(partial(in_frame, name), chosen)
-                yield from (Detection(name, error=reason) for reason in damage)
+                if frames.error:
+                    reason = str(frames.error).removeprefix(f"{name}: ").removesuffix(".")
+                    yield Detection(name, error=reason)
 
     def _each(
         self, images: list[ImageSource], work: Callable[[Engine, ImageSource], Result]
@@ -261,11 +262,3 @@ def predict(
 ) -> list[Prediction]:
     """`load(model).predict(sources)`."""
     return load(model).predict(sources, explain=explain)
-
-
-def _until_damaged(video: Path, damage: list[str]) -> Iterable[Frame]:
-    """An error in mid-stream would lose the frames that are still being searched."""
-    try:
-        yield from read_frames(video)
-    except VideoError as error:
-        damage.append(str(error).removeprefix(f"{video}: ").removesuffix("."))

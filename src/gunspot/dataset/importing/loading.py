@@ -1,7 +1,6 @@
 """Read and check the planned photos, and sample the planned videos."""
 
 import hashlib
-import io
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -14,7 +13,8 @@ from gunspot.dataset.importing.results import Outcome, left_out
 from gunspot.media.boxes import Box
 from gunspot.media.images import MAX_FILE_BYTES, read_image
 from gunspot.media.listing import IMAGE_SUFFIXES
-from gunspot.media.video import Frame, read_frames, sample_frames
+from gunspot.media.outputs import jpeg
+from gunspot.media.video import Frame, Readable, sample_frames
 
 _FRAME_QUALITY = 92
 _SMALLEST_DECODE = 1
@@ -60,24 +60,16 @@ def load_video(claim: Claim, every: float) -> Iterator[Loaded | Outcome]:
     video = claim.statement.photo
 
     def encode(frame: Frame) -> Loaded:
-        file = io.BytesIO()
-        frame.image().save(file, "JPEG", quality=_FRAME_QUALITY)
-        content, seconds = file.getvalue(), round(frame.time, 3)
+        content, seconds = jpeg(frame.image(), _FRAME_QUALITY), round(frame.time, 3)
         name = f"{PurePosixPath(video.name).stem}_{seconds:09.3f}s.jpg"
         return Loaded(claim, content, hashlib.sha256(content).hexdigest(), name, (), scene, seconds)
 
-    def until_damaged(frames: Iterator[Frame]) -> Iterator[Frame]:
-        try:
-            yield from frames
-        except GunspotError as error:
-            problems.append(left_out(video, error))
-
-    problems: list[Outcome] = []
     try:
         scene = f"video:{video.digest()[:16]}"  # A renamed video is still the same scene.
         with video.open() as file:
-            sampled = sample_frames(read_frames(file, video), every)
-            yield from map_ordered(encode, until_damaged(sampled))
+            frames = Readable(file, video)
+            yield from map_ordered(encode, sample_frames(frames, every))
+        if frames.error:
+            raise frames.error
     except GunspotError as error:
-        problems.append(left_out(video, error))
-    yield from problems
+        yield left_out(video, error)
