@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from samples import run_gunspot
@@ -6,8 +7,9 @@ from scipy.stats import chi2
 from watch_samples import GUN, MODEL, clip, config
 
 import gunspot
-from gunspot import UsageError
+from gunspot import GunspotError, UsageError
 from gunspot.metrics.rates import poisson_bound
+from gunspot.watching import footage
 
 TWO = "[cameras.door]\nurl = 'door/a.mp4'\n[cameras.till]\nurl = 'door/a.mp4'\n"
 
@@ -19,7 +21,8 @@ def test_the_bound_is_the_exact_one(count):
 
 def test_little_footage_says_so_and_never_lowers_the_threshold(tmp_path):
     video = clip(tmp_path / "a.mp4", (20, None))
-    result = json.loads(run_gunspot("calibrate", video, video, "--model", MODEL, "--json").stdout)
+    copy = shutil.copy(video, tmp_path / "b.mp4")
+    result = json.loads(run_gunspot("calibrate", video, copy, "--model", MODEL, "--json").stdout)
     assert result["threshold"] == result["model_threshold"]
     assert (result["seconds"], result["supported"]) == (pytest.approx(20), False)
     assert result["at_most_per_day"] == pytest.approx(2.9957 * 86_400 / 20, rel=1e-3)
@@ -44,3 +47,24 @@ def test_the_stored_threshold_silences_the_footage_on_its_own_camera(tmp_path):
 def test_footage_of_an_unknown_camera_is_refused(tmp_path):
     with pytest.raises(UsageError, match="Which camera"):
         gunspot.calibrate(clip(tmp_path / "a.mp4", (1, None)), config=config(tmp_path, TWO))
+
+
+def test_footage_is_searched_once_unless_the_rules_change(tmp_path, monkeypatch):
+    video = clip(tmp_path / "a.mp4", (2, None), (2, GUN))
+    first = gunspot.calibrate(video, config=config(tmp_path, ""))
+    with monkeypatch.context() as patch:
+        patch.delattr(footage, "_search")
+        assert gunspot.calibrate(video, config=config(tmp_path, "")) == first
+    muted = config(tmp_path, "[cameras.a]\nurl = 'a.mp4'\nzones.z = [[0.9, 0], [1, 0], [1, 0.1]]")
+    (elsewhere,) = gunspot.calibrate(video, config=muted)
+    assert (first[0].false_alarms_before, elsewhere.false_alarms_before) == (1, 0)
+
+
+def test_a_bad_video_is_named_and_the_rest_counts(tmp_path):
+    clip(tmp_path / "a.mp4", (3, None))
+    (tmp_path / "b.mp4").write_text("no video")
+    done = run_gunspot("calibrate", tmp_path, "--model", MODEL, "--json")
+    assert done.returncode == 1 and "b.mp4: not a video" in done.stderr
+    assert json.loads(done.stdout)["seconds"] == pytest.approx(3)
+    with pytest.raises(GunspotError, match="not a video"):
+        gunspot.calibrate(tmp_path / "b.mp4", MODEL)

@@ -11,9 +11,10 @@ from pathlib import Path
 from types import TracebackType
 
 from filelock import FileLock
-from platformdirs import user_cache_path
+from platformdirs import user_cache_dir
 
 from gunspot.base.errors import GunspotError, UsageError
+from gunspot.base.files import typed_path
 
 DEFAULT_GIGABYTES = 10.0
 _SECONDS_BETWEEN_COMMITS = 0.25
@@ -31,7 +32,7 @@ PRAGMA foreign_keys = ON;
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("GUNSPOT_CACHE") or user_cache_path("gunspot")).expanduser()
+    return typed_path(os.environ.get("GUNSPOT_CACHE") or user_cache_dir("gunspot"))
 
 
 class Cache:
@@ -41,9 +42,10 @@ class Cache:
     first, and a damaged entry reads as a missing one.
     """
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, folder: Path | None = None) -> None:
         self._kind = kind
-        self._path = cache_folder() / "cache-1.sqlite"
+        self._elsewhere = "" if folder else ", or set GUNSPOT_CACHE to another folder"
+        self._path = (folder or cache_folder()) / "cache-1.sqlite"
         self._limit = _byte_limit()
         self._unsaved: list[tuple[str, bytes]] = []
         self._used: list[int] = []
@@ -114,8 +116,8 @@ class Cache:
             yield
         except (sqlite3.Error, OSError) as error:
             raise GunspotError(
-                f"{self._path}: the cache cannot be used ({error}). It is safe to delete, "
-                "or set GUNSPOT_CACHE to another folder."
+                f"{self._path}: the cache cannot be used ({error}). "
+                f"It is safe to delete{self._elsewhere}."
             ) from error
 
 

@@ -17,6 +17,11 @@ def one_or_more(paths: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
+def typed_path(text: str, base: Path = Path()) -> Path:
+    """A path from a config file or a variable, where no shell has filled in a ~."""
+    return base / os.path.expanduser(text)  # noqa: PTH111  Path's own raises on an unknown user.
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to. It takes the place of `path` if the block succeeds."""

@@ -102,13 +102,17 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Set thresholds from ordinary footage, for a chosen number of false alarms a day."""
-    for result in gunspot.calibrate(
+    results = gunspot.calibrate(
         footage, model, per_day=per_day, config=config, camera=camera, site=site
-    ):
+    )
+    for result in results:
+        for problem in result.unreadable:
+            typer.echo(printable(problem), err=True)
         if as_json:
             print_json(asdict(result))
         else:
             _print_calibration(result)
+    raise typer.Exit(any(result.unreadable for result in results))
 
 
 def _print_calibration(result: "Calibration") -> None:

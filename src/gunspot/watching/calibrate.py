@@ -1,23 +1,20 @@
 """`gunspot calibrate`: thresholds from footage with no gun in it."""
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gunspot.base.errors import UsageError
+from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.files import AnyPath, one_or_more
-from gunspot.base.parallel import map_ordered
-from gunspot.base.progress import clock, log, track
+from gunspot.base.progress import clock, log
 from gunspot.media.boxes import Box
-from gunspot.media.video import read_frames
 from gunspot.metrics.rates import poisson_bound
 from gunspot.runtime.model import Model, ModelSource, load
 from gunspot.watching.alarms import Alarms, Look
 from gunspot.watching.config import CameraSettings, SiteConfig, read_config
-from gunspot.watching.lookout import Lookout
+from gunspot.watching.footage import search_footage
 from gunspot.watching.sources import each_video
 from gunspot.watching.store import SECONDS_A_DAY, Store
 
@@ -46,6 +43,8 @@ class Calibration:
     """Of footage without a false alarm, to support what was wanted."""
     stored: bool
     """Whether `watch` with this config and model now uses it."""
+    unreadable: tuple[str, ...]
+    """What is wrong with each video that counts only in part, or not at all."""
 
 
 def calibrate(
@@ -64,9 +63,7 @@ def calibrate(
     if not 0 < per_day < math.inf:
         raise UsageError(f"--per-day is a number of false alarms above 0, not {per_day:g}.")
     settings = read_config(config, site)
-    named = one_or_more(footage)
-    # Footage that is named twice would seem to prove twice as much.
-    videos = list({os.path.realpath(path): Path(path) for path in each_video(named)}.values())
+    videos = list(map(Path, each_video(one_or_more(footage))))
     by_camera: dict[str | None, list[Path]] = {}
     for video in videos:
         by_camera.setdefault(_camera_of(video, camera, settings), []).append(video)
@@ -76,13 +73,13 @@ def calibrate(
     loaded.check_boxes()
     if None in by_camera:
         rules = CameraSettings(url="footage", **settings.rules.model_dump())
-        return [_calibrate(videos, loaded, rules, [], per_day)]
+        return [_calibrate(videos, loaded, rules, [], per_day, settings.folder)]
     results = []
     with closing(Store(settings.folder)) as store:
         for name, own in by_camera.items():
             assert name
             rules, mutes = settings.cameras[name], [Box(*mute.box) for mute in store.mutes(name)]
-            result = _calibrate(own, loaded, rules, mutes, per_day)
+            result = _calibrate(own, loaded, rules, mutes, per_day, settings.folder)
             store.set_threshold(loaded.digest, name, result.threshold)
             if rules.threshold:
                 log.warning("%s sets a threshold for %s. Remove it to use this one.", config, name)
@@ -106,17 +103,24 @@ def _camera_of(video: Path, named: str | None, config: SiteConfig) -> str | None
 
 
 def _calibrate(
-    videos: Sequence[Path], model: Model, rules: CameraSettings, mutes: list[Box], per_day: float
+    videos: Sequence[Path],
+    model: Model,
+    rules: CameraSettings,
+    mutes: list[Box],
+    per_day: float,
+    site: Path,
 ) -> Calibration:
     usual = model.card.box_threshold
     lowest = _LOWEST_SHARE * usual
-    searched = map_ordered(lambda video: _looks(video, model, rules, mutes, lowest), videos)
-    films = list(track(searched, "Searching the footage", len(videos)))
-    seconds = sum(length for _, length in films)
+    films = search_footage(videos, model, rules, mutes, lowest, site)
+    seconds = sum(film.seconds for film in films)
+    unreadable = tuple(film.error for film in films if film.error)
+    if not seconds:
+        raise GunspotError("\n".join(unreadable) or f"{videos[0]}: a single picture is no footage.")
     days = seconds / SECONDS_A_DAY
 
     def alarms(threshold: float) -> int:
-        return sum(_replay(looks, rules, threshold) for looks, _ in films)
+        return sum(_replay(film.looks, rules, threshold) for film in films)
 
     needed = poisson_bound(0) / per_day
     if days < needed:
@@ -133,24 +137,19 @@ def _calibrate(
     bound = poisson_bound(count) / days
     log.info("Searched %s of footage.", clock(seconds))
     return Calibration(
-        *(None, threshold, usual, seconds, per_day, count, alarms(usual), bound),
-        *(bound <= per_day, needed * SECONDS_A_DAY, False),
+        camera=None,
+        threshold=threshold,
+        model_threshold=usual,
+        seconds=seconds,
+        wanted_per_day=per_day,
+        false_alarms=count,
+        false_alarms_before=alarms(usual),
+        at_most_per_day=bound,
+        supported=bound <= per_day,
+        seconds_needed=needed * SECONDS_A_DAY,
+        stored=False,
+        unreadable=unreadable,
     )
-
-
-def _looks(
-    video: Path, model: Model, rules: CameraSettings, mutes: list[Box], threshold: float
-) -> tuple[list[Look], float]:
-    """What `watch` sees at `threshold`, and the video's length."""
-    lookout, looks, length = Lookout(model, rules, threshold), [], 0.0
-    for frame in read_frames(video):
-        length = frame.time + frame.duration
-        if lookout.is_due(frame.time):
-            look = replace(lookout.look(frame, mutes), image=None)
-            if look.hits or not lookout.alarms.idle:
-                looks.append(look)
-            lookout.alarms.see(look)
-    return looks, max(length, 1e-3)
 
 
 def _replay(looks: Sequence[Look], rules: CameraSettings, threshold: float) -> int:
