@@ -2,6 +2,7 @@ import json
 import os
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from watch_samples import GUN, MODEL, clip, config
 import gunspot
 from gunspot import GunspotError
 from gunspot.media.video import read_frames
+from gunspot.watching.delivery import courier
 from gunspot.watching.store import Store
 
 TRAINING = "import sys; sys.modules.update(dict.fromkeys(['torch', 'scipy', 'cv2', 'onnx']))"
@@ -165,6 +167,24 @@ def test_a_damaged_or_newer_database_is_explained(tmp_path):
     (tmp_path / "events.sqlite").write_bytes(b"no database" * 100)
     with pytest.raises(GunspotError, match=r"events\.sqlite: .*Move the file away"):
         watch(video, site=tmp_path)
+
+
+def test_a_damaged_record_holds_up_no_later_alarm(tmp_path, monkeypatch, caplog):
+    video = clip(tmp_path / "a.mp4", (2, GUN))
+    with WebServer() as hook:
+        site = config(tmp_path, f"site = 's'\nwebhooks.url = 'http://{hook.host}'")
+        with monkeypatch.context() as patch:
+            patch.setattr(courier, "_SECONDS_TO_FINISH", 0)
+            hook.status = lambda _: 500
+            watch(video, config=site)
+        with closing(sqlite3.connect(tmp_path / "s/events.sqlite")) as db, db:
+            db.execute("UPDATE outbox SET message = CAST(x'7bff' AS TEXT) WHERE type = 'new'")
+            db.execute("UPDATE events SET record = substr(record, 2)")
+        hook.status = lambda _: 200
+        new, _ = watch(video, config=site)
+    assert [body["type"] for body in hook.taken()] == ["end", "new", "end"]
+    assert [event.id for event in Store(tmp_path / "s").events()] == [new.id]
+    assert "a damaged message" in caplog.text and "a damaged event" in caplog.text
 
 
 def test_a_classifier_can_watch_too(tuned, labelled_photos, tmp_path):

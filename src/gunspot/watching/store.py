@@ -8,11 +8,16 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
 
 from gunspot.base.errors import GunspotError
+from gunspot.base.progress import log
 from gunspot.media.boxes import Box
 from gunspot.watching.events import Event, Message, Record
+
+Stored = TypeVar("Stored", Event, Message)
 
 FORMAT = 1
 SECONDS_A_DAY = 86_400
@@ -56,6 +61,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder, self.file = folder, folder / "events.sqlite"
         self._lock = threading.RLock()
+        self._damaged: set[bytes] = set()
         with self._explained():
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # It holds pictures of people.
             self._db = sqlite3.connect(self.file, timeout=10, check_same_thread=False)
@@ -129,9 +135,13 @@ class Store:
         self._run("UPDATE events SET verdict = ? WHERE id = ?", verdict, event)
 
     def waiting(self, target: str, after: int) -> tuple[int, Message] | None:
-        query = "SELECT number, message FROM outbox WHERE target = ? AND number > ?"
-        rows = self._run(f"{query} ORDER BY number LIMIT 1", target, after)
-        return (rows[0][0], Message.model_validate_json(rows[0][1])) if rows else None
+        query = "SELECT number, CAST(message AS BLOB) FROM outbox WHERE target = ? AND number > ?"
+        while rows := self._run(f"{query} ORDER BY number LIMIT 1", target, after):
+            ((after, content),) = rows
+            if message := self._read(Message, content):
+                return after, message
+            self.delivered(after)  # Or it would hold up every later alarm.
+        return None
 
     def backlog(self, target: str) -> int:
         return self._run("SELECT count(*) FROM outbox WHERE target = ?", target)[0][0]
@@ -178,14 +188,22 @@ class Store:
                     shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
     def _events(self, where: str, *values: Any) -> list[Event]:
+        rows = self._run(f"SELECT CAST(record AS BLOB), verdict FROM events WHERE {where}", *values)
         return [
-            Event.model_validate_json(record).changed(
-                verdict=verdict, false_positive=verdict == "false"
-            )
-            for record, verdict in self._run(
-                f"SELECT record, verdict FROM events WHERE {where}", *values
-            )
+            event.changed(verdict=verdict, false_positive=verdict == "false")
+            for record, verdict in rows
+            if (event := self._read(Event, record))
         ]
+
+    def _read(self, kind: type[Stored], content: bytes) -> Stored | None:
+        """SQLite does not notice damage within a value."""
+        try:
+            return kind.model_validate_json(content)
+        except ValidationError:
+            if content not in self._damaged:
+                self._damaged.add(content)
+                log.error("%s: a damaged %s is left out.", self.file, kind.__name__.lower())
+            return None
 
     def _run(self, query: str, *values: Any) -> list[Any]:
         with self._transaction() as db:
