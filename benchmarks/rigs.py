@@ -107,7 +107,7 @@ class RtspServer(Service):
 
 
 class Mosquitto(Service):
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, *, tls=False):
         """With a `password`, clients must log in as "guard". Its sessions outlive a kill."""
         super().__init__()
         lines = [f"listener {self.port} 127.0.0.1", f"allow_anonymous {str(not password).lower()}"]
@@ -119,6 +119,14 @@ class Mosquitto(Service):
                 [program("mosquitto_passwd"), "-c", "-b", users, "guard", password], check=True
             )
             lines.append(f"password_file {users}")
+        if tls:
+            self.tls_port, self.certificate, key = free_port(), folder / "ca.pem", folder / "ca.key"
+            request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=rig"
+            request += " -addext subjectAltName=IP:127.0.0.1"
+            call = ["openssl", *request.split(), "-out", self.certificate, "-keyout", key]
+            subprocess.run(call, check=True, capture_output=True)
+            lines += [f"listener {self.tls_port} 127.0.0.1"]
+            lines += [f"certfile {self.certificate}", f"keyfile {key}"]
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         self.command = [program("mosquitto"), "-c", folder / "mosquitto.conf"]
         self.password = password

@@ -107,6 +107,23 @@ def test_an_alarm_waits_for_the_broker_across_a_restart(broker, tmp_path, monkey
     ]
 
 
+def test_a_broker_with_tls_is_trusted_by_its_certificate_alone(tmp_path):
+    need("mosquitto")
+    video = clip(tmp_path / "a.mp4", (2, GUN))
+    with Mosquitto(tmp_path, tls=True) as broker, Subscriber(broker) as heard:
+        table = f"[mqtt]\nhost = '127.0.0.1'\nport = {broker.tls_port}\n"
+        with running(
+            "watch",
+            "--config",
+            config(tmp_path, f"{table}tls = true"),
+            f"rtsp://127.0.0.1:{broker.port}/a",
+        ) as doubting:
+            until(lambda: doubting.said("certificate"))
+        list(gunspot.watch(video, config=config(tmp_path, f"{table}ca_file = 'ca.pem'")))
+        until(lambda: heard.events("end"))
+    assert [message["type"] for message in heard.events()] == ["new", "end"]
+
+
 def test_a_wrong_password_is_explained_and_not_shown(broker, tmp_path):
     site = with_broker(tmp_path, broker, url=f"rtsp://127.0.0.1:{broker.port}/a")
     with running("watch", "--config", site, MQTT_PASSWORD="n0t-it") as watch:

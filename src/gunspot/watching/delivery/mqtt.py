@@ -1,5 +1,7 @@
 """Publish events as Frigate does, under a prefix of our own."""
 
+import ssl
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -84,7 +86,7 @@ class Broker(Target):
         event = message.after
         # The picture goes first, so that an automation that fires on the alarm finds it.
         if event.snapshot != message.before.snapshot:
-            with suppress(FileNotFoundError):
+            with suppress(OSError):
                 jpeg = self._store.snapshot(event.id).read_bytes()
                 self._publish(f"{event.camera}/{LABEL}/snapshot", jpeg, qos=0)
         with self._lock:
@@ -139,7 +141,11 @@ class Broker(Target):
 
     def _on_loss(self, *_: Any) -> None:
         self._connected.clear()
-        self._complain(self._trouble or "it cannot be reached")
+        cause = sys.exception()  # Paho calls this while it handles the error, and passes none.
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            self._complain(f"its certificate is not trusted ({cause.verify_message}). See ca_file")
+        else:
+            self._complain(self._trouble or "it cannot be reached")
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:
