@@ -10,7 +10,7 @@ from gunspot.web.server import Server, create_app
 
 @pytest.fixture(scope="module")
 def site():
-    app, posts = create_app(max_upload_bytes=100), []
+    app, posts = create_app({"/detect": 100}), []
     app.get("/")(lambda: "secret")
     app.post("/")(lambda: posts.append(1))
     with serving(lambda stop: app) as url, httpx.Client(base_url=url, trust_env=False) as client:

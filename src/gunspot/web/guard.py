@@ -1,7 +1,7 @@
 """Keep other sites' pages out of a server that runs on the user's own machine."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
@@ -9,7 +9,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 MAX_BODY_BYTES = 2**20
-UPLOAD_PATHS = ("/predict", "/detect")
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
@@ -37,11 +36,12 @@ class Guard:
         self,
         app: ASGIApp,
         hosts: Collection[str] | None = LOOPBACK_NAMES,
-        max_upload_bytes: int = MAX_BODY_BYTES,
+        upload_limits: Mapping[str, int] | None = None,
     ) -> None:
+        """`upload_limits` are the bytes allowed on the paths that check a sender before reading."""
         self._app = app
         self._hosts = hosts
-        self._max_upload_bytes = max_upload_bytes
+        self._upload_limits = upload_limits or {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_secured(message: Message) -> None:
@@ -69,8 +69,7 @@ class Guard:
             return 403, "Requests from other sites are refused."
         if "transfer-encoding" in headers:
             return 411, "A request body needs a Content-Length."
-        # Other bodies are read whole before anything looks at who sent them.
-        limit = self._max_upload_bytes if scope["path"] in UPLOAD_PATHS else MAX_BODY_BYTES
+        limit = self._upload_limits.get(scope["path"], MAX_BODY_BYTES)
         if int(headers.get("content-length", 0)) > limit:
             return 413, f"The request is larger than the limit of {limit:,} bytes."
         return None

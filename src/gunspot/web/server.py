@@ -3,6 +3,7 @@
 import ipaddress
 import socket
 import ssl
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -18,19 +19,21 @@ from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.files import AnyPath
 from gunspot.base.progress import log
 from gunspot.media.text import encodable
-from gunspot.web.guard import LOOPBACK_NAMES, MAX_BODY_BYTES, Guard
+from gunspot.web.guard import LOOPBACK_NAMES, Guard
 from gunspot.web.login import MAKE_A_TOKEN, Login
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_FINISH_REQUESTS = 5
 
 
-def create_app(max_upload_bytes: int = MAX_BODY_BYTES, login: Login | None = None) -> FastAPI:
+def create_app(
+    upload_limits: Mapping[str, int] | None = None, login: Login | None = None
+) -> FastAPI:
     """An application behind the `Guard`, which answers a `GunspotError` with its message."""
     app = FastAPI(openapi_url=None)  # Its documentation pages load scripts from other hosts.
     # A page that points its own name at this server gets no cookie, so with a token any name does.
     hosts = None if login else LOOPBACK_NAMES
-    app.add_middleware(Guard, hosts=hosts, max_upload_bytes=max_upload_bytes)
+    app.add_middleware(Guard, hosts=hosts, upload_limits=upload_limits)
     app.mount("/shared", StaticFiles(directory=Path(__file__).with_name("static")))
     if login:
         app.include_router(login.routes)

@@ -76,7 +76,8 @@ def serve(
 
 
 def _application(station: Station, workers: Executor, login: Login | None) -> FastAPI:
-    app = create_app(round(station.config.server.max_upload_megabytes * 2**20), login)
+    limit = round(station.config.server.max_upload_megabytes * 2**20)
+    app = create_app(dict.fromkeys(("/predict", "/detect"), limit), login)
     app.title, app.version = "gunspot", version("gunspot")
     registry = CollectorRegistry()
     for router in (
