@@ -11,7 +11,7 @@ import numpy as np
 from gunspot.base.deadline import OutOfTime
 from gunspot.base.progress import log
 from gunspot.dataset.photos import Photo
-from gunspot.jobs.estimate import trunk_pace
+from gunspot.jobs.paces import trunk_pace
 from gunspot.jobs.presets import Recipe
 from gunspot.jobs.run_folder import Sizing
 from gunspot.jobs.session import Session

@@ -17,8 +17,8 @@ from gunspot.search.space import MAX_TRIALS, Space
 _HALVING_TRIALS = 96
 
 
-def check_search(space: Space, settings: TuneSettings) -> None:
-    """Refuse what cannot work before any photo is read."""
+def check_search(space: Space, settings: TuneSettings) -> int:
+    """Refuse what cannot work before any photo is read. Returns about how many are trained."""
     if settings.strategy in (None, "grid", "paper", "race"):
         if settings.trials:
             raise UsageError("--trials is for the strategies random, bayes and halving.")
@@ -32,6 +32,7 @@ def check_search(space: Space, settings: TuneSettings) -> None:
             f"{count:,} configurations with {settings.seeds} seeds "
             f"are over the limit of {MAX_TRIALS:,} trials."
         )
+    return int(min(count, space.grid_size))
 
 
 def search_space(session: Session[Any], space: Space, settings: TuneSettings) -> Searched:

@@ -165,8 +165,8 @@ class Runner:
     ) -> None:
         workers, deadline = self._workers, self._deadline
         unfinished: dict[Trials, list[Outcome]] = {}
+        threads = problem.threads(workers)
         alone = problem.runs_alone and not workers.remote
-        threads = workers.slots if alone else 1
         # One more than can run is queued, so no core waits while a result is being saved.
         limit = 1 if alone else workers.slots + 1
         task = workers.share(problem.task)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import torch
 
+from gunspot.base.workers import Workers
 from gunspot.models.device import compute_device
 from gunspot.models.head import weight_count
 from gunspot.models.spec import HeadShape
@@ -49,6 +50,10 @@ class Problem:
         two_inputs = self.task.batch(torch.arange(2), 0, torch.Generator())[0]
         tail = self.make_tail(HeadShape(layers=0), [0.0], 0)
         return activation_bytes(tail, two_inputs) > _HEAVY_BYTES
+
+    def threads(self, workers: Workers) -> int:
+        """For one stack."""
+        return workers.slots if self.runs_alone and not workers.remote else 1
 
     def stacks(
         self, trials: Sequence[Trial], stage: Callable[[Trial], Hashable]

@@ -1,15 +1,14 @@
 """Fit a detector's training to a time limit. One that is cut off before its rate falls is poor."""
 
 import math
-import time
 from dataclasses import replace
 
 from gunspot.jobs.detector.bench import SceneBench
+from gunspot.jobs.paces import epoch_seconds
 from gunspot.jobs.run_folder import Sizing
 from gunspot.jobs.session import Session
 from gunspot.models.spec import NetworkSpec
 from gunspot.search.space import Space
-from gunspot.train.loop import Progress, Stack, train
 from gunspot.train.trial import Trial
 
 _LONG_ENOUGH = 4.0
@@ -17,20 +16,22 @@ _USED = 0.92
 _FEWEST_EPOCHS = 3
 
 
-def paced(session: Session[SceneBench], space: Space) -> Space:
-    """`space`, with less training if its trials would not all end in time."""
+def paced(session: Session[SceneBench], space: Space, configurations: int) -> Space:
+    """`space`, with less training if so many `configurations` would not all end in time."""
     if math.isinf(session.deadline.left) or space.axes.keys() & {"scenes", "epochs"}:
         return space
-    sizing = session.folder.planned_sizing(lambda: _size(session, space))
+    sizing = session.folder.planned_sizing(lambda: _size(session, space, configurations))
     session.deadline.reached |= bool(sizing.shorter)
     return replace(space, fixed={**space.fixed, **sizing.shorter})
 
 
-def _size(session: Session[SceneBench], space: Space) -> Sizing:
+def _size(session: Session[SceneBench], space: Space, configurations: int) -> Sizing:
     trial = space.trial(space.sample(1, 0)[0])
     scenes = session.bench.problem(trial.part(NetworkSpec)).task.size
     seconds = _seconds_per_scene(session, trial)
-    trials = len(session.runner.seeds) * (space.grid_size if math.isfinite(space.grid_size) else 1)
+    # A cluster's workers each take a whole trial, so a last few leave some of them idle.
+    side_by_side = session.workers.slots if session.workers.remote else 1
+    trials = math.ceil(len(session.runner.seeds) * configurations / side_by_side) * side_by_side
     affordable = int(_USED * session.deadline.left / seconds / trials)
     if affordable >= scenes * trial.epochs:
         return Sizing()
@@ -39,16 +40,10 @@ def _size(session: Session[SceneBench], space: Space) -> Sizing:
 
 
 def _seconds_per_scene(session: Session[SceneBench], trial: Trial) -> float:
-    workers = session.workers
-    threads = 1 if workers.remote else workers.slots
-
     def epoch(scenes: int) -> float:
         brief = trial.changed(scenes=scenes, epochs=1)
         problem = session.bench.problem(brief.part(NetworkSpec))
-        stack = Stack((brief,), problem.tail([brief]), 0, (Progress(),))
-        started = time.monotonic()
-        workers.submit(train, stack, problem.task, 1, 0.0, threads).result()
-        return time.monotonic() - started
+        return epoch_seconds(session.workers, problem, brief)
 
     scenes = trial.batch_size
     epoch(scenes)  # Compiles the update rule.

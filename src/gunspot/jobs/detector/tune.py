@@ -38,7 +38,7 @@ def tune_detector(
     origin = open_origin(settings.start_from) if settings.start_from else None
     teacher = open_teacher(settings.teacher) if settings.teacher else None
     space = detector_space(settings, origin.layout if origin else {})
-    check_search(space, settings)
+    configurations = check_search(space, settings)
 
     with claim(out, "tune", settings) as folder:
         replayed = folder.planned_lineage(_lineage(roots, origin, teacher)).replayed
@@ -57,7 +57,7 @@ def tune_detector(
         taught_by = load_detector(teacher.graph, teacher.path) if teacher else None
         bench = partial(SceneBench, origin, taught_by)
         with start(bench, folder, dataset, [space], settings.seed_list, ray, deadline) as session:
-            searched = search_space(session, paced(session, space), settings)
+            searched = search_space(session, paced(session, space, configurations), settings)
             return finish_detector(session, searched, settings, origin)
 
 
