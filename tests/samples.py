@@ -1,8 +1,10 @@
 """Tiny photos and networks for tests."""
 
 import csv
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -57,6 +59,11 @@ QUICK = {
     "weight_decay": 0,
     "epochs": 12,
 }
+
+
+def examples(page, language):
+    text = (Path(__file__).parent.parent / "docs" / page).read_text()
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def rows(path):

@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from samples import examples
 
 from gunspot.jobs.presets import tune_space
 from gunspot.jobs.settings import TuneSettings, gather
@@ -12,10 +13,6 @@ from gunspot.watching import config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,5 +8,6 @@ def missing_extra(error: ModuleNotFoundError, command: str) -> GunspotError:
     extra = "watch" if command in ("watch", "serve", "calibrate") else "train"
     extra = "all" if package == "ray" else extra
     return GunspotError(
-        f'This needs {package}. In the gunspot folder, run: pip install ".[{extra}]"'
+        f"This needs {package}. Install gunspot again with its extra, as in: "
+        f'pip install ".[{extra}]"'
     )

@@ -1,6 +1,7 @@
 """Settings that are frozen, typed and checked once, with messages that name the bad key."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -66,7 +67,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(
             f"{path}: not UTF-8 text. Save it as UTF-8, which TOML requires."
         ) from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         unseen = [cause for mark, cause in _PASTED.items() if mark in text]
         hint = f" It has {unseen[0]}, as text from a web page often does." if unseen else ""
+        hint += " Put a Windows path in single quotes." * bool(re.search(r'"[A-Za-z]:\\', text))
         raise UsageError(f"{path}: not valid TOML: {error}.{hint}") from error

@@ -58,6 +58,11 @@ class Plan(BaseModel):
 
     def placed(self, photos: list[Photo]) -> list[Photo]:
         splits = self.splits
+        if lost := next((photo for photo in photos if photo.digest not in splits), None):
+            raise GunspotError(
+                f"The run's {PLAN_FILE} is damaged: it has no split for {lost.path}. "
+                "Tune into another --out."
+            )
         return [replace(p, split=splits[p.digest][0], group=splits[p.digest][1]) for p in photos]
 
 
@@ -209,7 +214,7 @@ def read_json(path: Path, kind: type[Stored]) -> Stored:
         newer = isinstance(error, ValidationError) and any(
             e["loc"] == ("format",) for e in error.errors()
         )
-        problem = (
-            "written by a newer gunspot. Upgrade to read it" if newer else "the file is damaged"
-        )
-        raise GunspotError(f"{path}: {problem}.") from error
+        if newer:
+            raise GunspotError(f"{path}: written by a newer gunspot. Upgrade to read it.") from None
+        mend = "Tune into another --out" if kind is Plan else "Delete it, and repeat the run"
+        raise GunspotError(f"{path}: the file is damaged. {mend}.") from error

@@ -75,9 +75,10 @@ def write_boxes(photo: Path, boxes: Iterable[Box]) -> None:
 
 
 def format_yolo(boxes: Iterable[Box]) -> str:
-    """One row per box, all of class 0."""
+    """One row per box, all of class 0. No side is rounded to nothing."""
     return "".join(
-        f"0 {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
+        f"0 {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} "
+        f"{max(x2 - x1, 1e-6):.6f} {max(y2 - y1, 1e-6):.6f}\n"
         for x1, y1, x2, y2 in boxes
     )
 

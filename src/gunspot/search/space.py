@@ -32,7 +32,10 @@ PAPER_GRID: dict[str, Any] = {
     "learning_rate": [0.01, 0.001, 0.0001],
 }
 _SEARCHABLE = [name for name in Trial.model_fields if name != "seed"]
-_WHOLE_NUMBERS = {"batch_size", "epochs", "layers", "width", "size", "unfrozen", "sample"}
+_WHOLE_NUMBERS = {
+    *("batch_size", "epochs", "layers", "width", "unfrozen"),
+    *("size", "read_size", "sample", "scenes"),
+}
 _OPEN_ENDED = {"learning_rate", "batch_size", "weight_decay", "epsilon", "width", "dropout"}
 _NEAR_A_BOUND = 0.05
 
@@ -171,7 +174,7 @@ def _parse_axis(name: str, given: Any, where: str) -> Axis:
 
     if isinstance(given, Mapping):
         span = checked(Range, given, f"{where}{name}: ")
-        valid(span.min), valid(span.max)
+        valid(span.min), valid(span.max), valid(span.at(name, 1 / math.pi))
         if span.steps is None:
             return span
         given = [span.at(name, step / (span.steps - 1)) for step in range(span.steps)]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from platformdirs import user_data_path
+from platformdirs import user_data_dir
 from pydantic import AfterValidator, Field, field_validator
 
 from gunspot.base.errors import UsageError
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, typed_path
 from gunspot.base.settings import Kind, Settings, checked, read_toml
 from gunspot.media.boxes import Box
 from gunspot.media.quantities import OneOrMore, Seconds
@@ -133,7 +133,7 @@ class SiteConfig:
     server: ServerSettings = field(default_factory=ServerSettings)
 
     def path(self, named: str | None) -> Path | None:
-        return None if named is None else self.base / Path(named).expanduser()
+        return None if named is None else typed_path(named, self.base)
 
 
 def read_config(
@@ -161,12 +161,11 @@ def read_config(
         return checked(kind, rules | values | forced if camera else values, f"{where}{name} ")
 
     webhooks = file.webhooks if isinstance(file.webhooks, list | tuple) else [file.webhooks]
-    own_folder = (
-        base / Path(file.site or f"{Path(config).stem}-site").expanduser() if config else None
-    )
-    model = file.model and str(base / Path(file.model).expanduser())
+    own_folder = typed_path(file.site or f"{Path(config).stem}-site", base) if config else None
+    model = file.model and str(typed_path(file.model, base))
+    usual_folder = typed_path(os.environ.get("GUNSPOT_SITE") or user_data_dir("gunspot"))
     return SiteConfig(
-        Path(site or own_folder or os.environ.get("GUNSPOT_SITE") or user_data_path("gunspot")),
+        Path(site or own_folder or usual_folder),
         base,
         None if file.model == "packaged" else model,
         Rules(**rules),

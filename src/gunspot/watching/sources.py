@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from gunspot.base.errors import UsageError
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, typed_path
 from gunspot.media.listing import is_video, walk_files
 from gunspot.watching.addresses import is_url, shown, usable
 from gunspot.watching.config import CameraSettings, SiteConfig
@@ -61,7 +61,7 @@ def each_video(named: Iterable[AnyPath]) -> Iterator[str]:
 
 def _source(name: str, settings: CameraSettings, base: Path, where: str) -> Source:
     text = settings.url.strip()
-    path = base / os.path.expanduser(settings.url)  # noqa: PTH111
+    path = typed_path(settings.url, base)
     if os.path.isfile(path):  # noqa: PTH113
         return Source(name, "file", str(path), str(path) if where else settings.url, settings)
     address = usable(text)
