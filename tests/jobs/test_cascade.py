@@ -52,6 +52,11 @@ def test_experts_learn_from_the_unsure_photos_alone(run):
     assert "cascade" in run.report.read_text()
 
 
+def test_a_cascade_is_compared_by_its_test_photos_alone(run):
+    comparison = gunspot.compare(run, run)
+    assert len(comparison.pairs) == 1 and comparison.strategies == []
+
+
 def test_the_file_gives_the_reported_scores_photo_by_photo_and_in_a_batch(run, photos):
     reported = rows(run.folder / "predictions.csv")
     expected = pytest.approx([float(row["score"]) for row in reported], abs=2e-3)
