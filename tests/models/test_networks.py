@@ -1,6 +1,8 @@
 import huggingface_hub
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 from samples import TINY
 
 from gunspot.base.errors import GunspotError, UsageError
@@ -86,3 +88,14 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(GunspotError, match=r"resnet18.*No route.*check the network"):
         Network(NetworkSpec(backbone="resnet18"))
+
+
+def test_weights_that_were_first_published_in_another_format_load(tmp_path, monkeypatch):
+    name = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+    stored = timm.create_model(name).state_dict()
+    save_file(stored, tmp_path / "model.safetensors")
+    monkeypatch.setattr(
+        huggingface_hub, "try_to_load_from_cache", lambda _, file: str(tmp_path / file)
+    )
+    module = build_backbone(NetworkSpec(backbone=name)).module
+    assert torch.equal(module.cls_token, stored["cls_token"])

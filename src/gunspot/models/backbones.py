@@ -60,8 +60,13 @@ def check_backbone_name(name: str) -> None:
 
 
 def _timm_config(name: str) -> Any:
-    import timm  # It takes seconds to import, and a search on cached features never needs it.
-
+    try:
+        import timm  # It takes seconds to import, and a search on cached features never needs it.
+    except RuntimeError as error:
+        raise GunspotError(
+            f"timm cannot be imported: {error}. Install torch and torchvision together, from one "
+            "source, since a CPU build of one does not work with a CUDA build of the other."
+        ) from error
     try:
         config = timm.get_pretrained_cfg(name.removeprefix("timm/"))
     except RuntimeError:
@@ -74,16 +79,18 @@ def _timm_config(name: str) -> Any:
 
 
 def _from_timm(spec: NetworkSpec) -> Backbone:
+    config = _timm_config(spec.backbone)
     import timm
 
-    config = _timm_config(spec.backbone)
     own_size = config.input_size[-1]
     size = spec.size or (own_size if own_size <= _LARGEST_DEFAULT_SIZE else _USUAL_SIZE)
     options: dict[str, Any] = {} if spec.keep_top else {"num_classes": 0}
     if config.fixed_input_size:
         options["img_size"] = size
     if spec.pretrained:
-        options["pretrained_cfg_overlay"] = {"file": _weights_file(spec.backbone, config)}
+        # Or older releases of timm read the file of a ViT or a BiT as Google's own format.
+        file = _weights_file(spec.backbone, config)
+        options["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
     name = spec.backbone.removeprefix("timm/")
     module: Any = timm.create_model(name, pretrained=spec.pretrained, exportable=True, **options)
     stages = tuple(stage["module"] for stage in getattr(module, "feature_info", ()))

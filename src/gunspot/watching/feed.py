@@ -70,6 +70,8 @@ class Feed:
                 "timeout": str(round(SILENCE * 1e6)),
                 "rtsp_transport": source.settings.transport,
                 "allowed_media_types": "video",
+                # Cameras sign their own certificates, and FFmpeg 9 would refuse them.
+                "tls_verify": "0",
             }
         return av.open(
             source.address,
