@@ -7,7 +7,7 @@ import torch
 from copy_pictures import landscape
 from detector_samples import TINY_DETECTOR, frame, write_frames
 from safetensors.torch import load_file
-from samples import QUICK, results, rows
+from samples import QUICK, results, rows, run_gunspot
 
 import gunspot
 from gunspot import GunspotError, UsageError
@@ -42,6 +42,12 @@ def test_evaluate_agrees_with_the_run(detector, frames, tmp_path):
     measured = gunspot.evaluate(frames / tested, detector)
     assert measured.boxes.ap50 == pytest.approx(detector.summary.test_boxes["frames"].ap50)
     assert (measured.tp, measured.fp) == (detector.summary.test.tp, detector.summary.test.fp)
+
+
+def test_photos_without_a_gun_get_no_figures_of_recall(detector, labelled_photos, tmp_path):
+    (tmp_path / "no_handgun").symlink_to(labelled_photos / "no_handgun")
+    boxes = run_gunspot("evaluate", tmp_path, "--model", detector.model).stdout.split("Results")[0]
+    assert "no gun that get a box" in boxes and "undefined" not in boxes
 
 
 def test_the_report_shows_boxes(detector, page):

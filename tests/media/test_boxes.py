@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from gunspot.media.boxes import Box, parse_yolo, read_boxes, write_boxes
+from gunspot.media.boxes import Box, format_yolo, parse_yolo, read_boxes, write_boxes
 from gunspot.media.images import read_image
 from gunspot.media.text import LabelError
 
@@ -75,3 +75,7 @@ def test_a_box_turns_as_the_image_reader_turns_its_pixels(tmp_path, orientation)
     upright = read_image(tmp_path / "a.png").image
     box = Box(8, 4, 32, 12).scaled(1 / 80, 1 / 40).upright(orientation)
     assert box.scaled(*upright.size) == pytest.approx(upright.getbbox())
+
+
+def test_a_speck_of_a_box_can_be_read_back():
+    assert len(parse_yolo(format_yolo([Box(0.5, 0.5, 0.5 + 1e-9, 0.6)]).encode(), "a")) == 1

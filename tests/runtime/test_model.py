@@ -38,6 +38,8 @@ def test_an_unreadable_image_does_not_stop_the_rest(tuned, labelled_photos, tmp_
     )
     assert (missing.score, missing.error) == (None, "No such file or directory")
     assert good.label == "handgun"
+    (tmp_path / "a.mp4").write_text("a video")
+    assert gunspot.predict(tmp_path / "a.mp4", tuned)[0].error.endswith("use `detect`")
 
 
 def test_bad_models_are_explained(tuned, tmp_path):

@@ -73,3 +73,9 @@ def test_a_grid_refuses_ranges_and_absurd_sizes():
     fine = {"min": 0.1, "max": 0.5, "steps": 1000}
     with pytest.raises(UsageError, match="1,000,000,000 points"):
         space(dropout=fine, momentum=fine, beta_1=fine).grid()
+
+
+@pytest.mark.parametrize("name", ["scenes", "read_size"])
+def test_a_range_of_counts_gives_whole_numbers(name):
+    ranged = space(**{name: {"min": 32, "max": 99}})
+    assert all(32 <= getattr(ranged.trial(point), name) <= 99 for point in ranged.sample(4, 0))

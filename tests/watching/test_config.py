@@ -47,6 +47,12 @@ def test_any_schedule_is_read_or_explained(text):
         assert period.days and 0 < period.minutes <= 1440
 
 
+def test_a_windows_path_in_double_quotes_gets_its_cure(tmp_path):
+    (tmp_path / "a.toml").write_text(r'site = "C:\Users\guard"')
+    with pytest.raises(UsageError, match="single quotes"):
+        read_config(tmp_path / "a.toml")
+
+
 def test_cameras_inherit_rules_and_paths_start_at_the_file(tmp_path):
     text = f"cooldown = '1m'\nthreshold = 0.7\nmodel = 'm.onnx'\n{CAMERA}threshold = 0.9\n"
     (tmp_path / "a.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

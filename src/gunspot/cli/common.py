@@ -70,9 +70,11 @@ def print_boxes(result: "BoxEvaluation", title: str) -> None:
             for k, r in result.recall_at_false_boxes.items()
         },
         f"recall at a score of {result.box_threshold:.3f}": str(result.box_recall),
-        "false boxes there": f"{result.false_boxes} in {result.images} images",
+        "false boxes at the threshold": f"{result.false_boxes} in {result.images} images",
         "images with no gun that get a box": str(result.empty_images_flagged),
     }
+    if result.ap50 is None:  # No photo shows a gun.
+        lines = dict(list(lines.items())[-2:])
     _print_lines(printable(title), lines)
 
 

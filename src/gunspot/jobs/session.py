@@ -79,10 +79,6 @@ def _describe(dataset: Dataset) -> None:
             "Set aside %d more. The report lists them.", len(dataset.set_aside) - _SET_ASIDE_SHOWN
         )
     for positive, kind in ((True, "With a handgun"), (False, "Without")):
-        count = sum(photo.positive == positive for photo in dataset.photos)
-        log.info(
-            "%s: %d photos in %s",
-            kind,
-            count,
-            ", ".join(records.class_folders(dataset.photos, positive=positive)) or "no folder",
-        )
+        own = [photo for photo in dataset.photos if photo.positive == positive]
+        places = sorted({photo.source if photo.frame else photo.folder for photo in own})
+        log.info("%s: %d photos%s", kind, len(own), f" in {', '.join(places)}" * bool(own))

@@ -173,7 +173,8 @@ class Model:
         try:
             image = read_image(source, at_least=self._pixels_wanted).image
         except ImageError as error:
-            return Prediction(describe(source), error=error.reason)
+            hint = ". For a video, use `detect`" * is_video(source)
+            return Prediction(describe(source), error=error.reason + hint)
         if self.card.boxes is None:
             score, evidence = self._classify(engine, image, explain)
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.files import AnyPath, one_or_more
-from gunspot.base.progress import clock, log
+from gunspot.base.progress import log
 from gunspot.media.boxes import Box
 from gunspot.metrics.rates import poisson_bound
 from gunspot.runtime.model import Model, ModelSource, load
@@ -135,7 +135,6 @@ def _calibrate(
             break
         threshold, count = candidate, found
     bound = poisson_bound(count) / days
-    log.info("Searched %s of footage.", clock(seconds))
     return Calibration(
         camera=None,
         threshold=threshold,

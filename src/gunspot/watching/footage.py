@@ -49,7 +49,7 @@ def search_footage(
     with Cache(f"looks {version('gunspot')} {model.digest} {seen_with}", site) as cache:
         films = {key: _unpacked(content) for key, content in cache.get(distinct)}
         missing = [key for key in distinct if key not in films]
-        log.info("%d video(s) were searched before, %d to search", len(films), len(missing))
+        log.info("Videos: %d in the cache, %d to search", len(films), len(missing))
         with closing(Threads()) as threads:
             running = {
                 threads.submit(_search, distinct[key], Lookout(model, rules, threshold), mutes): key
