@@ -93,10 +93,8 @@ def _strategies(runs: list[Run]) -> list[StrategyResult]:
     """Validation scores compare only on the same photos in the same split."""
     # A preset's networks are each validated on a part of the photos.
     runs = [run for run in runs if not run.summary.strategy.endswith(" preset")]
-    if (
-        len(runs) < 2
-        or len({(run.summary.data.hash, run.summary.settings["split_seed"]) for run in runs}) > 1
-    ):
+    splits = {(run.summary.data.hash, run.summary.settings["split_seed"]) for run in runs}
+    if len(runs) < 2 or len(splits) > 1:
         return []
     several = len({run.summary.winner["backbone"] for run in runs}) > 1
     searches: dict[str, list[list[Spent]]] = defaultdict(list)
