@@ -10,6 +10,8 @@ from pathlib import Path
 AnyPath = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
+LEFT_BY_A_KILL = f".{'?' * 12}{PARTIAL_SUFFIX}"
+"""A pattern for the hidden files of `replacing`."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

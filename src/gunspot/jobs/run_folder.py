@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from gunspot.base.errors import GunspotError, UsageError
-from gunspot.base.files import PARTIAL_SUFFIX, write_text
+from gunspot.base.files import LEFT_BY_A_KILL, write_text
 from gunspot.base.progress import log
 from gunspot.dataset.photos import Photo, data_hash
 from gunspot.media.classes import Split
@@ -187,7 +187,7 @@ def claim(path: Path, command: str, settings: BaseModel) -> Iterator[RunFolder]:
     with lock:
         try:
             folder = RunFolder(path, command, settings)
-            for left_by_a_kill in path.rglob(f".{'?' * 12}{PARTIAL_SUFFIX}"):
+            for left_by_a_kill in path.rglob(LEFT_BY_A_KILL):
                 left_by_a_kill.unlink()
             yield folder
         finally:
@@ -210,7 +210,7 @@ def write_json(path: Path, record: BaseModel) -> None:
 def read_json(path: Path, kind: type[Stored]) -> Stored:
     try:
         return kind.model_validate(json.loads(path.read_bytes()))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         newer = isinstance(error, ValidationError) and any(
             e["loc"] == ("format",) for e in error.errors()
         )

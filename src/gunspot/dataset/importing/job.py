@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gunspot.base.errors import GunspotError, UsageError
+from gunspot.base.files import LEFT_BY_A_KILL
 from gunspot.base.parallel import map_ordered
 from gunspot.base.progress import track
 from gunspot.dataset.importing.loading import Loaded, load_photo, load_video
@@ -87,6 +88,8 @@ def _writing_to(root: Path) -> Iterator[None]:
     try:
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(root / ".import.lock", blocking=False):
+            for partial in root.glob(LEFT_BY_A_KILL):
+                partial.unlink()
             yield
     except Timeout:
         raise GunspotError(f"{root}: another import is writing to this folder.") from None
