@@ -61,7 +61,7 @@ def print_boxes(result: "BoxEvaluation", title: str) -> None:
         *map(points, result.ap50_interval)
     )
     sizes = (f"{size} {points(ap)}" for size, ap in result.ap50_by_size.items() if ap is not None)
-    lines = {
+    of_guns = {
         "AP50": points(result.ap50) + (span or ""),
         "AP50 by size": ", ".join(sizes),
         "AP": points(result.ap),
@@ -70,11 +70,11 @@ def print_boxes(result: "BoxEvaluation", title: str) -> None:
             for k, r in result.recall_at_false_boxes.items()
         },
         f"recall at a score of {result.box_threshold:.3f}": str(result.box_recall),
+    }
+    lines = (of_guns if result.ap50 is not None else {}) | {
         "false boxes at the threshold": f"{result.false_boxes} in {result.images} images",
         "images with no gun that get a box": str(result.empty_images_flagged),
     }
-    if result.ap50 is None:  # No photo shows a gun.
-        lines = dict(list(lines.items())[-2:])
     _print_lines(printable(title), lines)
 
 

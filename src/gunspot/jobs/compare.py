@@ -2,7 +2,6 @@
 
 import csv
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations
@@ -12,7 +11,7 @@ from statistics import median
 import numpy as np
 
 from gunspot.base.errors import GunspotError, UsageError
-from gunspot.base.files import AnyPath
+from gunspot.base.files import AnyPath, one_or_more
 from gunspot.jobs.run_folder import Run, open_run
 from gunspot.metrics.paired import holm, mcnemar
 from gunspot.report.comparison import Comparison, Pair, StrategyResult
@@ -23,11 +22,7 @@ _ALL_PAIRS_UP_TO = 6
 
 def compare(*runs: AnyPath | Iterable[AnyPath], out: AnyPath | None = None) -> Comparison:
     """Compare finished runs on the test photos that they share. `out` names a page to write."""
-    paths = [
-        Path(path)
-        for run in runs
-        for path in ([run] if isinstance(run, str | os.PathLike) else run)
-    ]
+    paths = [Path(path) for run in runs for path in one_or_more(run)]
     if len(paths) < 2:
         raise UsageError("Name two or more runs to compare.")
     if out is not None and Path(out).suffix.lower() != ".html":

@@ -166,9 +166,8 @@ class Runner:
         workers, deadline = self._workers, self._deadline
         unfinished: dict[Trials, list[Outcome]] = {}
         threads = problem.threads(workers)
-        alone = problem.runs_alone and not workers.remote
         # One more than can run is queued, so no core waits while a result is being saved.
-        limit = 1 if alone else workers.slots + 1
+        limit = 1 if problem.fills(workers) else workers.slots + 1
         task = workers.share(problem.task)
         waiting = deque(stacks)
         running: dict[Future[tuple[int, tuple[Progress, ...]]], tuple[Trials, int]] = {}

@@ -51,9 +51,13 @@ class Problem:
         tail = self.make_tail(HeadShape(layers=0), [0.0], 0)
         return activation_bytes(tail, two_inputs) > _HEAVY_BYTES
 
+    def fills(self, workers: Workers) -> bool:
+        """Whether one stack takes all the `workers`."""
+        return self.runs_alone and not workers.remote
+
     def threads(self, workers: Workers) -> int:
         """For one stack."""
-        return workers.slots if self.runs_alone and not workers.remote else 1
+        return workers.slots if self.fills(workers) else 1
 
     def stacks(
         self, trials: Sequence[Trial], stage: Callable[[Trial], Hashable]

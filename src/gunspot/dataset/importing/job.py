@@ -1,7 +1,6 @@
 """An import, step by step."""
 
 import math
-import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gunspot.base.errors import GunspotError, UsageError
-from gunspot.base.files import LEFT_BY_A_KILL
+from gunspot.base.files import LEFT_BY_A_KILL, AnyPath, one_or_more
 from gunspot.base.parallel import map_ordered
 from gunspot.base.progress import track
 from gunspot.dataset.importing.loading import Loaded, load_photo, load_video
@@ -20,12 +19,10 @@ from gunspot.dataset.importing.sources import open_source
 from gunspot.dataset.importing.store import CLASS_FOLDERS, Store
 from gunspot.media.video import VIDEO_SUFFIXES
 
-PathLike = str | os.PathLike[str]
-
 
 def import_data(
-    sources: PathLike | Sequence[PathLike],
-    out: PathLike,
+    sources: AnyPath | Sequence[AnyPath],
+    out: AnyPath,
     *,
     positive: Sequence[str] = (),
     negative: Sequence[str] = (),
@@ -44,7 +41,7 @@ def import_data(
 
     Any doubt about a class name raises `UsageError` before the first write.
     """
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths = one_or_more(sources)
     root = Path(out)
     _check_call(paths, root, as_class, people_holding, every)
     rules = Rules(_names(positive), _names(negative), _names(ignore), as_class)
@@ -65,7 +62,7 @@ def import_data(
 
 
 def _check_call(
-    paths: Sequence[PathLike], root: Path, as_class: str | None, people: int | None, every: float
+    paths: Sequence[AnyPath], root: Path, as_class: str | None, people: int | None, every: float
 ) -> None:
     if not paths:
         raise UsageError("Give at least one source.")
