@@ -12,6 +12,7 @@ from torch import Tensor
 from gunspot.base.workers import stop_if_cancelled
 from gunspot.models.device import compute_device
 from gunspot.models.tail import Tail, Weights
+from gunspot.train.depthwise import quick_depthwise
 from gunspot.train.memory import examples_at_once
 from gunspot.train.optimizers import OPTIMIZERS, Optimizer
 from gunspot.train.replay import Replayed, Step
@@ -68,11 +69,12 @@ def train(
         stepper.prepare(epoch * steps, steps)
         tail.train()
         train_loss.zero_()
-        for batch in _batches(order, shared.batch_size):
-            stop_if_cancelled()
-            count = math.ceil(len(batch) / at_once)
-            parts = batch.tensor_split(count) if count > 1 else [batch]
-            learn(*[tensor for part in parts for tensor in task.batch(part, epoch, noise)])
+        with quick_depthwise(tail):
+            for batch in _batches(order, shared.batch_size):
+                stop_if_cancelled()
+                count = math.ceil(len(batch) / at_once)
+                parts = batch.tensor_split(count) if count > 1 else [batch]
+                learn(*[tensor for part in parts for tensor in task.batch(part, epoch, noise)])
         scores = torch.stack(
             [v.cpu().double() for v in (train_loss / task.size, *task.validate(tail))], 1
         )

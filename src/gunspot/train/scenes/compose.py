@@ -192,7 +192,9 @@ class Composer:
             (torch.minimum((values * side).clamp(min=0.5), side - 0.5) + start) * (2 / span) - 1
             for values, start, span in zip((u, v), (left, top), SHEET, strict=True)
         ]
-        layers = self._sample(layout.pieces.flatten(), torch.stack(grid, 4).flatten(0, 1))
+        # Interleaving the two planes in memory would take longer than sampling with them.
+        grids = torch.stack(grid, 2).flatten(0, 1).permute(0, 2, 3, 1)
+        layers = self._sample(layout.pieces.flatten(), grids)
         layers = layers.unflatten(0, layout.pieces.shape) * (windows / 255)[:, :, None]
         return layers[:, :, :3], layers[:, :, 3:], windows[:, :, None]
 
