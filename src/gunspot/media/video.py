@@ -99,9 +99,7 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
         with ExitStack() as stack:
             file = stack.enter_context(video.open("rb")) if isinstance(video, Path) else video
             options = {"format_whitelist": _FILE_FORMATS}
-            container = stack.enter_context(
-                av.open(file, "r", container_options=options, metadata_errors="replace")
-            )
+            container = stack.enter_context(av.open(file, "r", container_options=options))
             stream = video_stream(container, name)
             stream.thread_type = "AUTO"
             for frame in timed_frames(pictures(container.demux(stream)), stream):

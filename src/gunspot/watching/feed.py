@@ -73,14 +73,7 @@ class Feed:
                 # Cameras sign their own certificates, and FFmpeg 9 would refuse them.
                 "tls_verify": "0",
             }
-        return av.open(
-            source.address,
-            "r",
-            form,
-            container_options=options,
-            timeout=SILENCE,
-            metadata_errors="replace",
-        )
+        return av.open(source.address, "r", form, container_options=options, timeout=SILENCE)
 
     def _read(self, container: InputContainer) -> Iterator[Frame]:
         stream, form = video_stream(container, self._source.shown), container.format.name
