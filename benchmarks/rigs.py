@@ -43,14 +43,14 @@ def encode(path, images, rate=10, *, rotation=0, times=None, bit_rate=None):
     with av.open(str(path), "w") as container:
         options = {"preset": "veryfast", "bf": "0", "g": str(rate), "sc_threshold": "0"}
         stream = container.add_stream("libx264", rate, options=options)
-        stream.codec_context.time_base = tick = Fraction(1, 90_000)
+        stream.cctx.time_base = tick = Fraction(1, 90_000)
         if bit_rate:
-            stream.bit_rate = bit_rate
+            stream.cctx.bit_rate = bit_rate
         if rotation:
             stream.set_display_rotation(rotation)
         for number, image in enumerate(images):
             if not number:
-                stream.width, stream.height = image.size
+                stream.cctx.width, stream.cctx.height = image.size
             frame = av.VideoFrame.from_image(image)
             frame.pts = round((times[number] if times else number / rate) / tick)
             frame.time_base = tick

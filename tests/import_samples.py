@@ -92,10 +92,10 @@ def video(path: Path, milliseconds, rotation: int = 0, options=None, aspect=None
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options or {}) as container:
         stream = container.add_stream("mpeg4", rate=10)
-        stream.width, stream.height = 64, 32
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.cctx.width, stream.cctx.height = 64, 32
+        stream.cctx.time_base = Fraction(1, 1000)
         if aspect:
-            stream.codec_context.sample_aspect_ratio = aspect
+            stream.cctx.sample_aspect_ratio = aspect
         if rotation:
             stream.set_display_rotation(rotation)
         for time in milliseconds:

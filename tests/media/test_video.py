@@ -102,3 +102,16 @@ def test_a_playlist_named_like_a_video_opens_no_other_file(tmp_path, monkeypatch
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(VideoError, match=r"a\.mp4: No such file"):
         list(read_frames(tmp_path / "a.mp4"))
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    clip = fading(tmp_path / "a.mp4")
+    assert b"Lavf" in clip.read_bytes()
+    clip.write_bytes(clip.read_bytes().replace(b"Lavf", b"T\xfcr\xff"))
+    assert len(list(read_frames(clip))) == 30
+
+
+def test_frames_over_the_limit_of_pixels_are_not_decoded(tmp_path, monkeypatch):
+    monkeypatch.setattr("gunspot.media.video.MAX_DECODED_PIXELS", 1000)
+    with pytest.raises(VideoError, match=r"a\.mp4"):
+        next(read_frames(fading(tmp_path / "a.mp4")))

@@ -101,7 +101,7 @@ def read_frames(video: Path | IO[bytes], name: object = None) -> Iterator[Frame]
             options = {"format_whitelist": _FILE_FORMATS}
             container = stack.enter_context(av.open(file, "r", container_options=options))
             stream = video_stream(container, name)
-            stream.thread_type = "AUTO"
+            stream.cctx.thread_type = "AUTO"
             for frame in timed_frames(pictures(container.demux(stream)), stream):
                 reached = frame.time + frame.duration
                 yield frame
@@ -146,15 +146,15 @@ def video_stream(container: "InputContainer", name: object) -> "VideoStream":
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream):
         raise VideoError(f"{name}: the file holds no video.")
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise VideoError(f"{name}: there is no decoder for this kind of video.")
-    stream.codec_context.options["max_pixels"] = str(MAX_DECODED_PIXELS)
+    stream.cctx.options["max_pixels"] = str(MAX_DECODED_PIXELS)
     return stream
 
 
 def timed_frames(pictures: Iterable["VideoFrame"], stream: "VideoStream") -> Iterator[Frame]:
     """What was decoded from a file or a camera. The times never run backwards."""
-    aspect = Fraction(stream.sample_aspect_ratio or 1)
+    aspect = Fraction(1) * (stream.sample_aspect_ratio or 1)
     aspect = aspect if 1 / 4 <= aspect <= 4 else Fraction(1)
     time, offset, step = 0.0, None, 0.0
     for decoded in pictures:

@@ -96,8 +96,9 @@ def video_writer(path: Path, size: tuple[int, int], pace: str = "veryfast") -> I
 
     with replacing(path) as partial, av.open(f"file:{partial}", "w", "mp4") as video:
         stream: Any = video.add_stream("libx264", options={"preset": pace})
-        stream.width, stream.height = (side + side % 2 for side in size)  # It takes no odd side.
-        stream.codec_context.time_base = tick = Fraction(1, _TICKS_PER_SECOND)
+        # It takes no odd side.
+        stream.cctx.width, stream.cctx.height = (side + side % 2 for side in size)
+        stream.cctx.time_base = tick = Fraction(1, _TICKS_PER_SECOND)
         last = -1
 
         def add(image: Image.Image, time: float) -> None:

@@ -46,17 +46,17 @@ def _is_wide_depthwise(conv: nn.Module) -> bool:
 def _forward(conv: Any, values: Tensor) -> Tensor:
     if max(values.shape[2:]) > _LARGEST_MAP:
         return nn.Conv2d.forward(conv, values)
-    return _Depthwise.apply(values, conv.weight, conv.bias, conv.stride, conv.padding)  # type: ignore[no-untyped-call]
+    return _Depthwise.apply(values, conv.weight, conv.bias, conv.stride, conv.padding)
 
 
 class _Depthwise(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, values: Tensor, weight: Tensor, bias: Tensor | None, *steps: tuple[int, int]
+        context: Any, values: Tensor, weight: Tensor, bias: Tensor | None, *steps: Any
     ) -> Tensor:
         context.save_for_backward(values, weight)
         context.steps = steps
-        return functional.conv2d(values, weight, bias, *steps, groups=len(weight))
+        return functional.conv2d(values, weight, bias, steps[0], steps[1], groups=len(weight))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

@@ -81,7 +81,7 @@ class Feed:
         is_http = self._source.address.startswith("http")
         self.live = not (is_http and container.duration and (container.size or 0) > 0)
         # Threads that work on whole frames would each hold one back.
-        stream.thread_type = "SLICE" if self.live else "AUTO"
+        stream.cctx.thread_type = "SLICE" if self.live else "AUTO"
         frames = timed_frames(self._pictures(container, stream), stream)
         yield from self._on_our_clock(frames, in_bursts=form == "hls") if self.live else frames
 
