@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from scipy.cluster.hierarchy import DisjointSet
+
 LinkKind = Literal["identical", "name", "copy", "scene"]
 
 
@@ -29,26 +31,19 @@ class Copies:
 
 
 class Forest:
-    """Union-find over photos. It keeps only the links that joined two groups."""
+    """Groups of photos. It keeps only the links that joined two of them."""
 
     def __init__(self, count: int) -> None:
         self.links: list[Link] = []
-        self._parents = list(range(count))
+        self._groups = DisjointSet(range(count))
 
     def add(self, links: Iterable[Link]) -> None:
-        for link in links:
-            low, high = sorted((self.root(link.first), self.root(link.second)))
-            if low != high:
-                self._parents[high] = low
-                self.links.append(link)
+        self.links += [link for link in links if self._groups.merge(link.first, link.second)]
 
-    def root(self, photo: int) -> int:
-        """The first photo of this one's group."""
-        parents = self._parents
-        while parents[photo] != photo:
-            parents[photo] = parents[parents[photo]]
-            photo = parents[photo]
-        return photo
+    def joins(self, first: int, second: int) -> bool:
+        return self._groups.connected(first, second)
 
     def roots(self) -> list[int]:
-        return [self.root(photo) for photo in range(len(self._parents))]
+        """The first photo of each one's group."""
+        first: dict[int, int] = {}
+        return [first.setdefault(self._groups[photo], photo) for photo in self._groups]

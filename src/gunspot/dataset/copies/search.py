@@ -51,7 +51,7 @@ def _confirm_all(scans: Sequence[Scanned], candidates: list[Candidate], forest: 
     starts = range(0, len(candidates), _WAVE)
     for start in track(starts, "Comparing likely copies", len(starts)):
         wave = candidates[start : start + _WAVE]
-        wave = [new for new in wave if forest.root(new.first) != forest.root(new.second)]
+        wave = [new for new in wave if not forest.joins(new.first, new.second)]
         tasks = [wave[at : at + _TASK] for at in range(0, len(wave), _TASK)]
         for links in map_ordered(confirm, tasks):
             forest.add(links)
