@@ -196,7 +196,7 @@ class Publisher:
             with av.open(str(clip := self.showing)) as source:
                 own = source.streams.video[0]
                 stream = stream or out.add_stream_from_template(own)
-                rate = round(own.average_rate)
+                rate = round(float(own.average_rate))
                 for packet in (packet for packet in source.demux(own) if packet.size):
                     if packet.is_keyframe and clip != self.showing:
                         break

@@ -12,6 +12,7 @@ from samples import QUICK, results, rows, run_gunspot
 import gunspot
 from gunspot import GunspotError, UsageError
 from gunspot.dataset.boxed import load_boxed
+from gunspot.media.boxes import Box, write_boxes
 from gunspot.models.dense import Detector, detector_tail
 from gunspot.models.detector_file import detector_graph, load_detector
 from gunspot.models.spec import HeadShape, NetworkSpec
@@ -95,6 +96,24 @@ def test_a_stopped_run_resumes_to_the_same_result(frames, tmp_path, monkeypatch)
     monkeypatch.setattr("gunspot.search.runner.SECONDS_BETWEEN_CHECKPOINTS", 0)
     tune(frames, tmp_path / "in parts", space)
     assert results(tmp_path / "in parts") == results(tmp_path / "straight")
+
+
+def test_the_whole_photo_counts_where_no_box_tells(tmp_path):
+    for number in range(80):
+        path = tmp_path / "photos" / ("handgun", "no_handgun")[number % 2] / f"{number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        image = landscape(number, (160, 128))
+        if number % 2 == 0:
+            image.paste("red", (0, 64, 160, 128))
+            write_boxes(path, [Box(0.1, 0.1, 0.2, 0.2)])
+        image.save(path)
+    run = tune(tmp_path / "photos", tmp_path / "run", BRIEF | {"learning_rate": 1e-9})
+    assert run.summary.test.fn + run.summary.test.fp == 0
+    model, tested = gunspot.load(run), rows(run.folder / "predictions.csv")
+    assert model.card.whole_photo
+    scores = [p.score for p in model.predict(tmp_path / "photos" / row["path"] for row in tested)]
+    assert scores == pytest.approx([float(row["score"]) for row in tested], abs=1e-3)
+    assert gunspot.evaluate(tmp_path / "photos", model).rates["accuracy"].value > 0.95
 
 
 def test_changed_boxes_are_other_data(detector, frames, tmp_path):

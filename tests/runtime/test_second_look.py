@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from detector_samples import frame
 
 import gunspot
+from gunspot.runtime.card import WholePhoto
 from gunspot.runtime.model import PACKAGED
 from gunspot.runtime.second_look import look_again
 
@@ -23,6 +26,20 @@ def test_a_box_is_moved_to_its_gun_and_a_lone_opinion_is_outvoted(gun):
     ((*box, score),) = look_again(red_finder, frame(1, gun, (640, 480)), rough)
     assert (box, score) == (pytest.approx(gun, abs=4), pytest.approx(0.8))
     assert look_again(red_finder, frame(1, None, (640, 480)), rough)[0, 4] == pytest.approx(0.2)
+
+
+def test_the_whole_photo_never_overrules_a_box_that_is_drawn():
+    card = replace(gunspot.load().card, whole_photo=WholePhoto((1.0,), 0, 0))
+    least, against = card.box_threshold, np.array([-9.0])
+    assert (
+        card.photo_score(least - 0.01, against) < card.threshold < card.photo_score(least, against)
+    )
+
+
+def test_thresholds_that_sites_stored_for_the_packaged_model_still_apply():
+    assert (
+        gunspot.load().digest == "a8d3a0d0b0bf448b2c4ff394251e22a9c3f000f691abdd75aca4e2e2cd7478a9"
+    )
 
 
 def test_the_packaged_model_is_small_and_is_the_default():

@@ -80,15 +80,17 @@ def decode(raw: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class Detector(nn.Module):
-    """8-bit pixels -> (photos, rows, columns, 5): x1, y1, x2, y2 and the score."""
+    """8-bit pixels -> a box and a score for each cell, and the mean of the coarsest map."""
 
     def __init__(self, tail: Tail) -> None:
         super().__init__()
         self.tail = tail
         self.eval()
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        return scored_boxes(self.tail(pixels))
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        maps = self.tail.features(pixels)
+        mean = functional.adaptive_avg_pool2d(maps[-1], 1).flatten(1)
+        return scored_boxes(self.tail.heads(maps)), mean
 
 
 def scored_boxes(raw: Tensor) -> Tensor:

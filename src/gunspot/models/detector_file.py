@@ -14,7 +14,7 @@ from gunspot.models.dense import Detector, detector_tail, keep_excitation_local
 from gunspot.models.graph import to_onnx
 from gunspot.models.spec import HeadShape, NetworkSpec
 from gunspot.models.tail import Tail, Weights
-from gunspot.runtime.engine import Engine
+from gunspot.runtime.engine import FEATURES, OUTPUT, Engine
 from gunspot.runtime.pyramid import SCENE_SIDE
 
 _LAYOUT_KEY = "gunspot_layout"
@@ -34,7 +34,7 @@ def detector_graph(
         if parameter.dim() > 1:
             parameter.data = parameter.data.half().float()
     detector = Detector(tail)
-    graph = to_onnx(detector, SCENE_SIDE, any_size=True, keep_names=True)
+    graph = to_onnx(detector, SCENE_SIDE, (OUTPUT, FEATURES), any_size=True, keep_names=True)
     model = onnx.load_from_string(graph)
     parameters = dict(detector.named_parameters())
     for stored in model.graph.initializer:
@@ -47,7 +47,7 @@ def detector_graph(
     model.metadata_props.add(key=_LAYOUT_KEY, value=json.dumps(layout))
 
     with torch.no_grad():
-        expected = detector(torch.tensor(pixels)).numpy()
+        expected = detector(torch.tensor(pixels))[0].numpy()
     gap = float(np.abs(Engine(model.SerializeToString())(pixels) - expected)[..., 4].max())
     if not gap <= _TOLERANCE:
         raise GunspotError(f"The ONNX model's scores differ from PyTorch's by {gap:.4f}.")

@@ -2,7 +2,10 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gunspot.base.errors import GunspotError
 from gunspot.media.preprocess import Preprocessing
@@ -23,7 +26,24 @@ class BoxSettings:
     """Whether the numbers above were set on boxes that got one. In format 2 they were not."""
 
     def photo_score(self, best: float) -> float:
-        return (1 + math.tanh((self.weight * box_odds(best) + self.shift) / 2)) / 2
+        return _probability(self.weight * box_odds(best) + self.shift)
+
+
+@dataclass(frozen=True)
+class WholePhoto:
+    """The log-odds of a handgun, from a detector's features of a photo and its best box there."""
+
+    weights: tuple[float, ...] = field(repr=False)
+    box_weight: float
+    shift: float
+
+    def score(self, best: float, features: NDArray[np.float32]) -> float:
+        seen = float(features @ np.array(self.weights))
+        return _probability(seen + self.box_weight * box_odds(best) + self.shift)
+
+
+def _probability(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
 
 
 def box_odds(score: float) -> float:
@@ -42,6 +62,18 @@ class ModelCard:
     """Trained on the demo's drawings, and so of no use on photos."""
     boxes: BoxSettings | None = None
     """For a detector."""
+    whole_photo: WholePhoto | None = None
+    same_boxes_as: str | None = None
+    """The digest of an earlier file, under which sites and runs know this detector."""
+
+    def photo_score(self, best: float, features: NDArray[np.float32] | None) -> float:
+        """A detector's, where `best` is the score of its best box."""
+        assert self.boxes
+        by_box = self.boxes.photo_score(best)
+        if self.whole_photo is None or features is None:
+            return by_box
+        # A small gun hardly shows in the whole, so a box that `detect` draws is never overruled.
+        return max(self.whole_photo.score(best, features), by_box * (best >= self.boxes.threshold))
 
     @property
     def box_threshold(self) -> float:
@@ -69,6 +101,7 @@ class ModelCard:
             stored = json.loads(text or "")
             if stored["format"] > FORMAT:
                 raise GunspotError(f"{source}: made by a newer gunspot. Upgrade to use it.")
+            whole = stored.get("whole_photo")
             return cls(
                 tuple(stored["positive_folders"]),
                 tuple(stored["negative_folders"]),
@@ -77,6 +110,8 @@ class ModelCard:
                 stored["backbone"],
                 stored["synthetic"],
                 BoxSettings(**stored["boxes"]) if stored.get("boxes") else None,
+                WholePhoto(**whole | {"weights": tuple(whole["weights"])}) if whole else None,
+                stored.get("same_boxes_as"),
             )
         except (ValueError, KeyError, TypeError) as error:
             raise GunspotError(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 INPUT = "pixels"
 OUTPUT = "output"
 MAP = "map"
+FEATURES = "features"
 
 
 class Engine:

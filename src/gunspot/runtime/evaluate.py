@@ -70,29 +70,22 @@ def evaluate(
         files = tests
     paths, settings = [file.path for file in files], loaded.card.boxes
     detections = loaded.detect(paths, threshold=LEAST_SCORE) if settings else []
-    results = (
-        [
-            Prediction(d.path, None, settings.photo_score(d.array[:, 4].max(initial=0)), d.error)
-            for d in detections
-        ]
-        if settings
-        else loaded.predict(paths)
-    )
+    predictions = [] if settings else loaded.predict(paths)
+    results: Sequence[Detection | Prediction] = detections or predictions
     read = [index for index, result in enumerate(results) if result.error is None]
     if not read:
         raise GunspotError(f"{photos}: no photo can be read. {files[0].name}: {results[0].error}.")
     scored = [files[index] for index in read]
     labels = np.array([file.folder in handguns for file in scored])
-    evaluation = evaluate_scores(
-        labels,
-        np.array([results[index].score for index in read]),
-        loaded.card.threshold,
-        [file.folder for file in scored],
-    )
-    boxes = None
     if settings:
         found = [detections[index] for index in read]
+        best = [detection.array[:, 4].max(initial=0) for detection in found]
+        scores = loaded.photo_scores([file.path for file in scored], best)
         boxes = _box_results(scored, labels, found, settings.threshold, are_frames)
+    else:
+        scores, boxes = np.array([predictions[index].score for index in read]), None
+    folders = [file.folder for file in scored]
+    evaluation = evaluate_scores(labels, scores, loaded.card.threshold, folders)
     seen = _seen_in_tuning(scored, loaded.path.with_name(SPLIT_FILE))
     if seen:
         log.warning(

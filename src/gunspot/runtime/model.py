@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import groupby
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from gunspot.base.errors import GunspotError, ImageError, UsageError
@@ -19,12 +20,13 @@ from gunspot.base.progress import log, track
 from gunspot.media.boxes import Box
 from gunspot.media.images import ImageSource, Picture, describe, read_image
 from gunspot.media.listing import Sources, expand, is_video
+from gunspot.media.preprocess import Preprocessing
 from gunspot.media.video import Frame, Readable, sample_frames
 from gunspot.metrics.detection import Boxes
 from gunspot.runtime import pyramid, seal
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
 from gunspot.runtime.detections import Detection, Found
-from gunspot.runtime.engine import MAP, OUTPUT, Engine
+from gunspot.runtime.engine import FEATURES, MAP, OUTPUT, Engine
 from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxes
 from gunspot.runtime.second_look import WORTH_A_LOOK, look_again
 
@@ -32,6 +34,7 @@ Result = TypeVar("Result")
 
 PACKAGED = Path(__file__).with_name("packaged") / MODEL_FILE
 _PHOTOS_PER_CORE = 8
+_WHOLE_PHOTO = Preprocessing(256)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.graph).hexdigest()
+        return self.card.same_boxes_as or hashlib.sha256(self.graph).hexdigest()
 
     def predict(self, sources: Sources, *, explain: bool = False) -> list[Prediction]:
         """Score files, folders, file contents, PIL images or RGB arrays: one, or many in any mix.
@@ -121,6 +124,20 @@ class Model:
     def search(self, image: Image.Image, least: float, windows: Sequence[Box]) -> Boxes:
         """The boxes in those parts of an upright frame. A classifier looks at all of it."""
         return self._boxes(self._engine(self._cores), image, least, windows)
+
+    def features(self, images: Sequence[Path], *, roughly: bool = False) -> NDArray[np.float32]:
+        """What a detector's backbone sees in each whole image. `roughly` decodes fewer pixels."""
+        side = _WHOLE_PHOTO.size if roughly else self._pixels_wanted
+
+        def of_file(engine: Engine, source: ImageSource) -> NDArray[np.float32]:
+            return _features(engine, read_image(source, at_least=side).image)
+
+        return np.array(list(self._each(list(images), of_file)))
+
+    def photo_scores(self, images: Sequence[Path], best: Iterable[float]) -> NDArray[np.float64]:
+        """What `predict` gives for images that a detector has searched, with the `best` scores."""
+        seen = self.features(images) if self.card.whole_photo else [None] * len(images)
+        return np.array([self.card.photo_score(*own) for own in zip(best, seen, strict=True)])
 
     def _detect_all(
         self, sources: list[ImageSource], least: float, every: float | None, keep: bool
@@ -179,7 +196,8 @@ class Model:
             score, evidence = self._classify(engine, image, explain)
         else:
             boxes = self._found(engine, image, pyramid.LEAST_SCORE if explain else 1)
-            score = self.card.boxes.photo_score(boxes[:, 4].max(initial=0))
+            features = _features(engine, image) if self.card.whole_photo else None
+            score = float(self.card.photo_score(boxes[:, 4].max(initial=0), features))
             evidence = evidence_of_boxes(boxes, image.size) if explain else None
         return Prediction(describe(source), self.card.label(score), score, None, evidence)
 
@@ -229,6 +247,10 @@ class Model:
         if threads not in self._engines:
             self._engines[threads] = Engine(self.graph, threads)
         return self._engines[threads]
+
+
+def _features(engine: Engine, image: Image.Image) -> NDArray[np.float32]:
+    return engine.run(_WHOLE_PHOTO.resized(image)[None], [FEATURES])[0][0]
 
 
 ModelSource = Model | str | os.PathLike[str] | None

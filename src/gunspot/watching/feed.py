@@ -4,6 +4,7 @@ import math
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,9 @@ _WEBCAM_FORMATS = {"win32": "dshow", "darwin": "avfoundation"}
 _PROTOCOLS = "rtsp,rtsps,rtp,srtp,udp,tcp,tls,http,https,httpproxy,crypto"
 _CREDIT = 3
 _MOST_BEHIND = 1.0
+
+# Which options apply is known only once the camera has answered, since it may redirect.
+warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=__name__)
 
 
 class Feed:

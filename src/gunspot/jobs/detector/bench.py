@@ -7,6 +7,7 @@ from gunspot.base.deadline import Deadline
 from gunspot.base.workers import Workers
 from gunspot.dataset.photos import Photo
 from gunspot.jobs.detector.origin import Origin
+from gunspot.jobs.detector.whole_photo import photos_to_learn_from
 from gunspot.jobs.workbench import Bench
 from gunspot.models.dense import detector_tail
 from gunspot.models.spec import HeadShape, NetworkSpec
@@ -19,6 +20,7 @@ from gunspot.train.scenes.bank import Bank, fill_bank
 _SCENES_PER_PHOTO = 4
 _MOST_SCENES = 8192
 _SECONDS_PER_SEARCHED_PHOTO = 0.035
+_SECONDS_PER_WHOLE_PHOTO = 0.005
 _SECONDS_TO_REPORT = 10.0
 
 
@@ -34,7 +36,11 @@ class SceneBench(Bench):
         super().__init__(photos, workers, deadline)
         self._origin, self._teacher = origin, teacher
         searched = len(self.splits["val"]) * (2 if origin else 1) + len(self.splits["test"])
-        deadline.reserve = _SECONDS_TO_REPORT + _SECONDS_PER_SEARCHED_PHOTO * searched
+        deadline.reserve = (
+            _SECONDS_TO_REPORT
+            + _SECONDS_PER_SEARCHED_PHOTO * searched
+            + _SECONDS_PER_WHOLE_PHOTO * len(photos_to_learn_from(self.splits["train"]))
+        )
 
     def check(self, spec: NetworkSpec) -> None:
         detector_tail(spec, HeadShape(width=8), 0)

@@ -1,6 +1,6 @@
 """After a detector's search: export it, set its thresholds, score it once, and report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +14,14 @@ from gunspot.jobs import notices, records
 from gunspot.jobs.detector.adapting import PREVIOUS_FILE, REFUSED_FILE, adaptation_notices, judge
 from gunspot.jobs.detector.bench import SceneBench
 from gunspot.jobs.detector.origin import Origin
+from gunspot.jobs.detector.whole_photo import with_whole_photo
 from gunspot.jobs.finish import WEIGHTS_FILE, Searched, measure, summarize, write_tables
 from gunspot.jobs.run_folder import Run, write_json
 from gunspot.jobs.session import Session
 from gunspot.jobs.settings import Aim
 from gunspot.jobs.threshold import EVEN_ODDS, aim_notices, choose_threshold
 from gunspot.jobs.workbench import Scored, labels_of
+from gunspot.media.classes import Split
 from gunspot.media.preprocess import Preprocessing
 from gunspot.metrics.calibration import fit_blend
 from gunspot.metrics.curves import threshold_for
@@ -62,7 +64,7 @@ def finish_detector(
         )
         least = adaptation.threshold
         write_bytes(path / PREVIOUS_FILE, old.graph)
-    card = _calibrated(draft.card, least, aim, val, on_val)
+    card = _calibrated(draft, least, aim, session.bench.splits, on_val)
     model = Model(with_card(onnx.load_from_string(draft.graph), card.to_json()), draft.path)
     if adaptation and not adaptation.accepted:
         write_bytes(path / REFUSED_FILE, model.graph)
@@ -70,7 +72,7 @@ def finish_detector(
     _write_model(path, model, winner.trial)
     on_test = _examine(model, test)
 
-    scored = [_scored(card, *split) for split in ((val, on_val), (test, on_test))]
+    scored = [_scored(model, *split) for split in ((val, on_val), (test, on_test))]
     outcomes = records.furthest(history)
     rows = records.trial_rows(outcomes, list(searched.space.axes), lambda _: False)
     if adaptation:  # No backbone was downloaded for it, but its weights were not random.
@@ -149,17 +151,19 @@ def _box_threshold(aim: Aim, photos: list[Photo], seen: Examined) -> float:
 
 
 def _calibrated(
-    card: ModelCard, least: float, aim: Aim, photos: list[Photo], seen: Examined
+    draft: Model, least: float, aim: Aim, splits: Mapping[Split, list[Photo]], seen: Examined
 ) -> ModelCard:
-    labels, best, boxes = labels_of(photos), seen.best_scores, BoxSettings(least, second_look=True)
+    labels, best = labels_of(splits["val"]), seen.best_scores
+    boxes = BoxSettings(least, second_look=True)
     if not labels.all():
         odds = np.array([box_odds(score) for score in best])
         blend = fit_blend([odds], labels, [1.0], share=labels.mean(), shift=True)
         boxes = replace(boxes, weight=blend.weights[0], shift=blend.shift)
     # With a wish, or with nothing to calibrate on, `predict` alarms where `detect` draws a box.
-    as_detect = aim.max_false_alarms or aim.min_recall or labels.all()
-    threshold = boxes.photo_score(boxes.threshold) if as_detect else card.threshold
-    return replace(card, threshold=threshold, boxes=boxes)
+    card = replace(draft.card, boxes=boxes)
+    if aim.max_false_alarms or aim.min_recall or labels.all():
+        return replace(card, threshold=boxes.photo_score(boxes.threshold))
+    return with_whole_photo(card, draft, splits["train"], splits["val"], best)
 
 
 def _usual_thresholds(photos: list[Photo], seen: Examined) -> list[float]:
@@ -175,9 +179,8 @@ def _usual_thresholds(photos: list[Photo], seen: Examined) -> list[float]:
     return found
 
 
-def _scored(card: ModelCard, photos: list[Photo], seen: Examined) -> Scored:
-    assert card.boxes
-    return Scored(photos, np.array([card.boxes.photo_score(best) for best in seen.best_scores]))
+def _scored(model: Model, photos: list[Photo], seen: Examined) -> Scored:
+    return Scored(photos, model.photo_scores([photo.path for photo in photos], seen.best_scores))
 
 
 def _by_source(
