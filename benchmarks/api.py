@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness import GUNSPOT, hardware
@@ -19,6 +20,18 @@ import gunspot
 from gunspot.media.listing import list_images
 
 PHOTOS = 320
+
+
+@contextmanager
+def serving(model):
+    """The port of a new server."""
+    with tempfile.TemporaryDirectory() as site:
+        command = [GUNSPOT, "serve", "--model", model, "--port", "0", "--site", site]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                yield int(server.stderr.readline().rpartition(":")[2].strip("/\n"))
+            finally:
+                server.terminate()
 
 
 def post_all(port, route, photos, clients):
@@ -70,15 +83,9 @@ def main():
     parser.add_argument("--model", default="packaged")
     given = parser.parse_args()
     print(hardware())
-    with tempfile.TemporaryDirectory() as site:
-        command = [GUNSPOT, "serve", "--model", given.model, "--port", "0", "--site", site]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                port = int(server.stderr.readline().rpartition(":")[2].strip("/\n"))
-                for folder in given.folders:
-                    compare(port, gunspot.load(given.model), folder)
-            finally:
-                server.terminate()
+    with serving(given.model) as port:
+        for folder in given.folders:
+            compare(port, gunspot.load(given.model), folder)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ The checks saw none of the photos that `planted` and `real` report on.
 
 import argparse
 import random
-import shutil
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -20,6 +19,7 @@ import numpy as np
 from audit_photos import labelled, photos_of
 from audit_planted import PLANTED, SEALED
 from harness import GUNSPOT, hardware, measure
+from inputs import grown
 from PIL import Image
 from scipy.stats import binomtest
 
@@ -131,26 +131,11 @@ def labels(options):
         print("  other labels reported     ", rate(false))
 
 
-def grown(root, count, target):
-    """`count` photos: the real ones, and mosaics of nine small pieces, which are no copies."""
-    shutil.copytree(root, target)
-    rng, paths = random.Random(0), list_images(target)
-    for folder in sorted({path.parent for path in paths}):
-        images = [read_image(path).image for path in paths if path.parent == folder]
-        for number in range((count - len(paths)) * len(images) // len(paths)):
-            mosaic = Image.new("RGB", (256, 256))
-            for cell, image in enumerate(rng.sample(images, 9)):
-                x, y = (rng.randrange(side - 86) for side in image.size)
-                mosaic.paste(image.crop((x, y, x + 86, y + 86)), (cell % 3 * 86, cell // 3 * 86))
-            mosaic.save(folder / f"mosaic_{number}.jpg")
-    return target
-
-
 def speed(options):
     with tempfile.TemporaryDirectory() as scratch:
         root = options.folders[0]
         if options.count:
-            root = grown(root, options.count, Path(scratch, "photos"))
+            root = grown(root, Path(scratch, "photos"), options.count)
         print(f"{len(list_images(root))} photos on {hardware()}")
         for state in ("Empty cache", "Second run"):
             cache = {"GUNSPOT_CACHE": Path(scratch, "cache")}

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from harness import GUNSPOT, hardware, measure
-from PIL import Image
+from inputs import mosaics
 
 from gunspot.media.listing import list_images
 
@@ -29,16 +29,10 @@ whole = measure(GUNSPOT, "predict", arguments.photos, "--model", arguments.model
 print(f"gunspot predict, the whole process: {len(paths) / whole.seconds:.0f} a second; {whole}")
 with tempfile.TemporaryDirectory() as scratch:
     small, large = Path(scratch, "small"), Path(scratch, "large")
-    small.mkdir(), large.mkdir()
+    small.mkdir()
     for number, path in enumerate(paths[:: max(1, len(paths) // 500)]):
         (small / f"{number}.jpg").write_bytes(path.read_bytes())
-    for number in range(40):
-        # A mosaic has a real photo's detail, where an enlargement would decode too easily.
-        mosaic = Image.new("RGB", (4000, 3000))
-        for index in range(48):
-            tile = Image.open(paths[(48 * number + index) % len(paths)]).resize((500, 500))
-            mosaic.paste(tile, (index % 8 * 500, index // 8 * 500))
-        mosaic.save(large / f"{number}.jpg", quality=92)
+    mosaics(arguments.photos, large, 40, (4000, 3000))
     for title, folder in (("small photos", small), ("12 megapixels", large)):
         rates = {}
         for side, python in (

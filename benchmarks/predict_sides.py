@@ -52,6 +52,6 @@ def rate(call, paths):
 
 
 side, folder, model = sys.argv[1:]
-paths = sorted(Path(folder).iterdir())
+paths = sorted(Path(folder).rglob("*.jpg"))
 calls = {"gunspot": gunspot, "fastai": fastai, "ultralytics": ultralytics}[side](paths, model)
 print(max(rate(call, paths) for call in calls))
