@@ -94,10 +94,16 @@ def found_box_scores(truth: Sequence[Boxes], found: Sequence[Boxes]) -> tuple[Sc
 
 def overlaps(first: Boxes, second: Boxes) -> tuple[Scores, Scores]:
     """For each pair, the shared area over the joint one (IoU), and over the second box's own."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    shared = (np.minimum(first[:, None, 2:4], second[:, 2:4]) - low).clip(min=0).prod(2)
-    areas = [(boxes[:, 2:4] - boxes[:, :2]).prod(1).clip(min=1e-9) for boxes in (first, second)]
-    return shared / (areas[0][:, None] + areas[1] - shared), shared / areas[1]
+    # With the coordinates first, NumPy's inner loops run along the boxes and not along two values.
+    rows, columns = first.T[:4, :, None], np.ascontiguousarray(second.T[:4, None])
+    shared = _area(np.maximum(rows[:2], columns[:2]), np.minimum(rows[2:], columns[2:]))
+    own, other = (np.maximum(_area(boxes[:2], boxes[2:]), 1e-9) for boxes in (rows, columns))
+    return shared / (own + other - shared), shared / other
+
+
+def _area(low: Boxes, high: Boxes) -> Scores:
+    width, height = np.maximum(high - low, 0)
+    return width * height
 
 
 def coco_annotations(per_image: Sequence[Boxes]) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ _SMALLEST_COARSE_WINDOW = 32 * 24
 _OUT_OF_RANGE = 0.5
 _MOST_CANDIDATES = 1000
 _MOST_BOXES = 100
+_COMPARED_AT_ONCE = 16
 _SAME_OBJECT = 0.3
 _VOTES = 0.5
 _A_PART = 0.8
@@ -122,20 +124,30 @@ def _view(start: float, end: float, length: int) -> tuple[int, int]:
 def merge(candidates: Boxes, least: float = LEAST_SCORE) -> Boxes:
     """One box per object: the surest, moved to the mean of those that agree with it."""
     candidates = candidates[np.argsort(-candidates[:, 4], kind="stable")[:_MOST_CANDIDATES]]
-    free = candidates[:, 4] >= LEAST_SCORE
-    merged: list[list[float]] = []
-    while free.any() and len(merged) < _MOST_BOXES:
-        index = int(free.argmax())
-        (joint,), (inside,) = overlaps(candidates[index : index + 1], candidates)
-        votes = (joint > _VOTES) * candidates[:, 4] ** 2
-        votes[index] = candidates[index, 4] ** 2
-        merged.append([*(votes @ candidates[:, :4] / votes.sum()), candidates[index, 4]])
+    surest = np.array(list(islice(_surest(candidates, least), _MOST_BOXES)), int)
+    agrees = overlaps(candidates[surest], candidates)[0] > _VOTES
+    agrees[range(len(surest)), surest] = True
+    votes = agrees * candidates[:, 4].astype(float) ** 2
+    places = votes @ candidates[:, :4] / votes.sum(1, keepdims=True)
+    return np.column_stack([places, candidates[surest, 4]])
+
+
+def _surest(candidates: Boxes, least: float) -> Iterator[int]:
+    """Of sorted boxes, those that no surer one accounts for, down to the first under `least`."""
+    left = np.flatnonzero(candidates[:, 4] >= LEAST_SCORE)
+    while len(left):
+        # Several at a time, since a call costs more than its arithmetic.
+        first, free = left[:_COMPARED_AT_ONCE], np.ones(len(left), bool)
+        joint, inside = overlaps(candidates[first], candidates[left])
         # A finer level also takes the grip or the muzzle of a large gun for a small one.
-        free &= (joint <= _SAME_OBJECT) & (inside <= _A_PART)
-        free[index] = False
-        if candidates[index, 4] < least:
-            break
-    return np.array(merged, float).reshape(-1, 5)
+        apart = (joint <= _SAME_OBJECT) & (inside <= _A_PART)
+        for place, index in enumerate(first):
+            if free[place]:
+                yield index
+                if candidates[index, 4] < least:
+                    return
+                free &= apart[place]
+        left = left[len(first) :][free[len(first) :]]
 
 
 def _levels(width: int, height: int) -> list[tuple[int, int]]:
