@@ -29,7 +29,8 @@ def serving(model):
         command = [GUNSPOT, "serve", "--model", model, "--port", "0", "--site", site]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
-                yield int(server.stderr.readline().rpartition(":")[2].strip("/\n"))
+                address = next(line for line in server.stderr if "http://" in line)
+                yield int(address.rpartition(":")[2].strip("/\n"))
             finally:
                 server.terminate()
 

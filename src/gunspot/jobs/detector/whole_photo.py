@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from gunspot.dataset.photos import Photo
 from gunspot.jobs.workbench import labels_of
@@ -32,6 +31,8 @@ def with_whole_photo(
     photos, labels = photos_to_learn_from(train), labels_of(val)
     if np.bincount(labels_of(photos), minlength=2).min() < _FEWEST_OF_A_KIND:
         return card
+    from sklearn.linear_model import LogisticRegression  # Every `tune` would wait a second for it.
+
     known = model.features([photo.path for photo in photos], roughly=True)
     mean, spread = known.mean(0), known.std(0) + known.std(0).mean()
     head = LogisticRegression(C=_SLACK, class_weight="balanced", max_iter=1000)
