@@ -11,6 +11,7 @@ from pycocotools.coco import COCO
 from samples import run_gunspot
 
 import gunspot
+from gunspot.media.boxes import Box
 from gunspot.media.video import read_frames
 from gunspot.metrics.detection import overlaps
 from gunspot.runtime import pyramid
@@ -119,3 +120,14 @@ def test_a_detector_also_predicts_and_explains(detector):
     assert armed.score > empty.score
     assert armed.evidence[6, 25] == 1
     assert armed.evidence[25, 6] < 0.5
+
+
+def test_sharing_out_the_parts_of_a_picture_changes_no_box(detector):
+    image = frame(3, (1200, 300, 1230, 330), (1920, 1080))
+    windows = [Box(x, 200, x + 200, 400) for x in (100, 600, 1100)]
+    alone, shared = (gunspot.load(detector, cores=cores) for cores in (1, 2))
+    for search in (
+        lambda model: model.detect(image, threshold=0)[0].array,
+        lambda model: model.search(image, 0, windows),
+    ):
+        assert len(search(alone)) and search(shared) == pytest.approx(search(alone), abs=0.02)

@@ -20,6 +20,7 @@ class Engine:
     """
 
     def __init__(self, graph: bytes, threads: int = 1) -> None:
+        self.threads = threads
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # It gains nothing here, and would keep a plan for every size of window that it has seen.

@@ -3,12 +3,11 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from PIL import Image
 
 from gunspot.base.errors import GunspotError, ImageError, UsageError
 from gunspot.base.parallel import core_count, map_ordered
-from gunspot.base.progress import log, track
+from gunspot.base.progress import log
 from gunspot.media.boxes import Box
 from gunspot.media.images import ImageSource, Picture, describe, read_image
 from gunspot.media.listing import Sources, expand, is_video
@@ -25,15 +24,15 @@ from gunspot.media.video import Frame, Readable, sample_frames
 from gunspot.metrics.detection import Boxes
 from gunspot.runtime import pyramid, seal
 from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
+from gunspot.runtime.cores import Cores
 from gunspot.runtime.detections import Detection, Found
 from gunspot.runtime.engine import FEATURES, MAP, OUTPUT, Engine
 from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxes
 from gunspot.runtime.second_look import WORTH_A_LOOK, look_again
 
-Result = TypeVar("Result")
+_Read = tuple[ImageSource, Picture | ImageError]
 
 PACKAGED = Path(__file__).with_name("packaged") / MODEL_FILE
-_PHOTOS_PER_CORE = 8
 _WHOLE_PHOTO = Preprocessing(256)
 
 
@@ -56,18 +55,17 @@ class Model:
     def __init__(self, graph: bytes, path: Path, cores: int | None = None) -> None:
         """`cores` is how many may share one image. Callers with threads of their own give 1."""
         self.path = path
-        self._cores = cores or core_count()
         self.graph = graph
-        self._engines: dict[int, Engine] = {}
         if seal.is_broken(graph):
             raise GunspotError(
                 f"{path}: the model is damaged. Copy it again, or if you changed it on purpose, "
                 f"remove {seal.KEY} from its metadata."
             )
         try:
-            engine = self._engine(self._cores)
+            self._cores = Cores(graph, cores or core_count())
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise GunspotError(f"{path}: not an ONNX model, or a damaged one.") from error
+        engine = self._cores.together
         self.card = ModelCard.from_json(engine.metadata.get(METADATA_KEY), path)
         self.can_explain = MAP in engine.outputs or self.card.boxes is not None
 
@@ -86,7 +84,7 @@ class Model:
         """`predict`, giving each result as soon as it is ready, in order."""
         if explain:
             self._need_map("show where it looked")
-        return self._each(list(expand(sources)), partial(self._predict, explain))
+        return self._cores.each(list(expand(sources)), self._read, partial(self._predict, explain))
 
     def detect(
         self, sources: Sources, *, threshold: float | None = None, every: float | None = None
@@ -123,16 +121,13 @@ class Model:
 
     def search(self, image: Image.Image, least: float, windows: Sequence[Box]) -> Boxes:
         """The boxes in those parts of an upright frame. A classifier looks at all of it."""
-        return self._boxes(self._engine(self._cores), image, least, windows)
+        return self._boxes(self._cores.together, image, least, windows)
 
     def features(self, images: Sequence[Path], *, roughly: bool = False) -> NDArray[np.float32]:
         """What a detector's backbone sees in each whole image. `roughly` decodes fewer pixels."""
         side = _WHOLE_PHOTO.size if roughly else self._pixels_wanted
-
-        def of_file(engine: Engine, source: ImageSource) -> NDArray[np.float32]:
-            return _features(engine, read_image(source, at_least=side).image)
-
-        return np.array(list(self._each(list(images), of_file)))
+        seen = self._cores.each(images, lambda path: read_image(path, side).image, _features)
+        return np.array(list(seen))
 
     def photo_scores(self, images: Sequence[Path], best: Iterable[float]) -> NDArray[np.float64]:
         """What `predict` gives for images that a detector has searched, with the `best` scores."""
@@ -142,17 +137,16 @@ class Model:
     def _detect_all(
         self, sources: list[ImageSource], least: float, every: float | None, keep: bool
     ) -> Iterator[Detection]:
-        def in_image(engine: Engine, source: ImageSource) -> Detection:
-            try:
-                picture = read_image(source, at_least=self._pixels_wanted)
-            except ImageError as error:
-                return Detection(describe(source), error=error.reason)
+        def in_image(engine: Engine, read: _Read) -> Detection:
+            source, picture = read
+            if isinstance(picture, ImageError):
+                return Detection(describe(source), error=picture.reason)
             return detection(engine, describe(source), picture)
 
         def in_frame(name: str, frame: Frame) -> Detection:
             image = frame.image()
             picture = Picture(image, image.size)
-            return detection(self._engine(1), name, picture, round(frame.time, 6))
+            return detection(self._cores.apart(), name, picture, round(frame.time, 6))
 
         def detection(
             engine: Engine, name: str, picture: Picture, time: float | None = None
@@ -167,9 +161,9 @@ class Model:
 
         for videos, run in groupby(sources, is_video):
             if not videos:
-                yield from self._each(list(run), in_image)
+                yield from self._cores.each(list(run), self._read, in_image)
                 continue
-            self._engine(1)
+            self._cores.apart()
             for name in map(describe, run):
                 frames = Readable(Path(name), name)
                 chosen = sample_frames(frames, every) if every else frames
@@ -178,20 +172,18 @@ class Model:
                     reason = str(frames.error).removeprefix(f"{name}: ").removesuffix(".")
                     yield Detection(name, error=reason)
 
-    def _each(
-        self, images: list[ImageSource], work: Callable[[Engine, ImageSource], Result]
-    ) -> Iterator[Result]:
-        # A second engine takes as long to start as several photos take to score.
-        if len(images) < _PHOTOS_PER_CORE * core_count():
-            return map(partial(work, self._engine(self._cores)), images)
-        return track(map_ordered(partial(work, self._engine(1)), images), "Scoring", len(images))
-
-    def _predict(self, explain: bool, engine: Engine, source: ImageSource) -> Prediction:
+    def _read(self, source: ImageSource) -> _Read:
         try:
-            image = read_image(source, at_least=self._pixels_wanted).image
+            return source, read_image(source, at_least=self._pixels_wanted)
         except ImageError as error:
+            return source, error
+
+    def _predict(self, explain: bool, engine: Engine, read: _Read) -> Prediction:
+        source, picture = read
+        if isinstance(picture, ImageError):
             hint = ". For a video, use `detect`" * is_video(source)
-            return Prediction(describe(source), error=error.reason + hint)
+            return Prediction(describe(source), error=picture.reason + hint)
+        image = picture.image
         if self.card.boxes is None:
             score, evidence = self._classify(engine, image, explain)
         else:
@@ -216,9 +208,10 @@ class Model:
         self, engine: Engine, image: Image.Image, least: float, windows: Sequence[Box] | None = None
     ) -> Boxes:
         """A detector's boxes of `least` or more, and always its best one."""
+        run_all = partial(self._cores.run_all, engine)
         if not (self.card.boxes and self.card.boxes.second_look):
-            return pyramid.search(engine, image, least, windows)
-        candidates = pyramid.search(engine, image, min(least, WORTH_A_LOOK), windows)
+            return pyramid.search(run_all, image, least, windows)
+        candidates = pyramid.search(run_all, image, min(least, WORTH_A_LOOK), windows)
         boxes = look_again(engine, image, candidates)
         return boxes[boxes[:, 4] >= pyramid.LEAST_SCORE]
 
@@ -242,11 +235,6 @@ class Model:
                 f"{self.path} cannot {purpose}: it holds no map. AlexNet has none, and nor has a "
                 "model made by gunspot 0.1, which can be tuned again to get one."
             )
-
-    def _engine(self, threads: int) -> Engine:
-        if threads not in self._engines:
-            self._engines[threads] = Engine(self.graph, threads)
-        return self._engines[threads]
 
 
 def _features(engine: Engine, image: Image.Image) -> NDArray[np.float32]:

@@ -1,7 +1,8 @@
 """Search a picture of any size for guns of any size, with a network that knows one range."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -14,6 +15,8 @@ from gunspot.metrics.detection import Boxes, overlaps
 
 Run = Callable[[NDArray[np.uint8]], NDArray[Any]]
 """Pixels (images, height, width, 3) -> (images, rows, columns, 5): a box and a score per cell."""
+RunAll = Callable[[Sequence[NDArray[np.uint8]]], Iterable[NDArray[Any]]]
+"""A `Run` for each of several sizes."""
 
 SCENE_SIDE = 128
 """The network learns on scenes of this side, and sees the whole photo at it too."""
@@ -42,29 +45,56 @@ _VOTES = 0.5
 _A_PART = 0.8
 
 
+@dataclass(frozen=True)
+class _Tile:
+    pixels: NDArray[np.uint8]
+    """As the network takes them."""
+    corner: tuple[int, int]
+    own: tuple[tuple[int, int], tuple[int, int]]
+    """The rows and columns of pixels for which no other tile speaks."""
+    window: Box | None
+
+    def boxes(self, output: NDArray[Any]) -> Boxes:
+        stride = self.pixels.shape[1] // output.shape[1]
+        rows, columns = (slice(start // stride, math.ceil(end / stride)) for start, end in self.own)
+        cells = output[0, rows, columns]
+        boxes = cells[cells[..., 4] >= LEAST_SCORE] + np.array([*self.corner * 2, 0], "f")
+        if self.window is None:
+            return boxes
+        # The margin is only context: what is cut off at its edge can look like anything.
+        centres = (boxes[:, :2] + boxes[:, 2:4]) / 2
+        return boxes[((centres >= self.window[:2]) & (centres <= self.window[2:])).all(1)]
+
+
 def search(
-    run: Run, image: Image.Image, least: float = LEAST_SCORE, windows: Sequence[Box] | None = None
+    run_all: RunAll,
+    image: Image.Image,
+    least: float = LEAST_SCORE,
+    windows: Sequence[Box] | None = None,
 ) -> Boxes:
     """Boxes in the pixels of `image`, the surest first, down to the first one under `least`.
 
     With `windows`, in the same pixels, only they are searched.
     """
-    sizes, found = _levels(*image.size), []
-    level = image
+    sizes, level = _levels(*image.size), image
+    tiles: list[tuple[int, _Tile]] = []
     for number, size in enumerate(sizes):
         if size != level.size:
             level = level.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
         if windows is None:
-            boxes = search_level(run, np.asarray(level))
+            cut = _tiles(np.asarray(level))
         else:
-            scale = np.divide(size, image.size)
-            own = [window.scaled(*scale) for window in windows]
-            boxes = _search_windows(run, level, _for_large_guns(own) if number else own)
+            own = [window.scaled(*np.divide(size, image.size)) for window in windows]
+            cut = _tiles_of_windows(level, _for_large_guns(own) if number else own)
+        tiles += [(number, tile) for tile in cut]
+    found = [np.empty((0, 5), "f")]
+    for (number, tile), output in zip(tiles, run_all([t.pixels for _, t in tiles]), strict=True):
+        boxes = tile.boxes(output)
         # Each level is trusted most for the sizes that no other level sees better.
         side = (boxes[:, 2:4] - boxes[:, :2]).max(1)
         too_large = (side > _LARGEST_GUN) & (number < len(sizes) - 1)
         boxes[too_large | ((side < _SMALLEST_COARSE_GUN) & (number > 0)), 4] *= _OUT_OF_RANGE
-        boxes[:, :4] *= np.tile(np.divide(image.size, size), 2)
+        boxes[:, :4] *= np.tile(np.divide(image.size, sizes[number]), 2)
         found.append(boxes)
     merged = merge(np.concatenate(found), least)
     merged[:, :4] = merged[:, :4].clip(0, np.tile(image.size, 2))
@@ -73,21 +103,18 @@ def search(
 
 def search_level(run: Run, pixels: NDArray[np.uint8]) -> Boxes:
     """Every cell's box, at the scale of `pixels`. Each cell speaks from one tile only."""
-    found = []
-    for top, bottom, own_rows in _tiles(pixels.shape[0]):
-        for left, right, own_columns in _tiles(pixels.shape[1]):
-            tile = pixels[top:bottom, left:right]
-            missing = [(0, -side % SIDE_MULTIPLE) for side in tile.shape[:2]]
-            tile = np.pad(tile, [*missing, (0, 0)], "edge")
-            cells = run(tile[None])[0]
-            stride = len(tile) // len(cells)
-            rows, columns = (
-                slice(start // stride, math.ceil(end / stride))
-                for start, end in (own_rows, own_columns)
-            )
-            own = cells[rows, columns]
-            found.append(own[own[..., 4] >= LEAST_SCORE] + np.array([left, top, left, top, 0], "f"))
-    return np.concatenate(found)
+    return np.concatenate([tile.boxes(run(tile.pixels)) for tile in _tiles(pixels)])
+
+
+def _tiles(
+    pixels: NDArray[np.uint8], x: int = 0, y: int = 0, window: Box | None = None
+) -> Iterator[_Tile]:
+    for top, bottom, own_rows in _spans(pixels.shape[0]):
+        for left, right, own_columns in _spans(pixels.shape[1]):
+            part = pixels[top:bottom, left:right]
+            missing = [(0, -side % SIDE_MULTIPLE) for side in part.shape[:2]]
+            padded = np.pad(part, [*missing, (0, 0)], "edge")[None]
+            yield _Tile(padded, (x + left, y + top), (own_rows, own_columns), window)
 
 
 def _for_large_guns(windows: Sequence[Box]) -> list[Box]:
@@ -96,21 +123,16 @@ def _for_large_guns(windows: Sequence[Box]) -> list[Box]:
     return [Box(x1 - 8, y1 - 8, x2 + 8, y2 + 8) for x1, y1, x2, y2 in wide]
 
 
-def _search_windows(run: Run, level: Image.Image, windows: Sequence[Box]) -> Boxes:
+def _tiles_of_windows(level: Image.Image, windows: Sequence[Box]) -> Iterator[_Tile]:
     views = [
         (*_view(x1, x2, level.width), *_view(y1, y2, level.height)) for x1, y1, x2, y2 in windows
     ]
     area = sum((right - left) * (bottom - top) for left, right, top, bottom in views)
     if area >= level.width * level.height:
-        return search_level(run, np.asarray(level))
-    found = [np.empty((0, 5))]
+        yield from _tiles(np.asarray(level))
+        return
     for window, (left, right, top, bottom) in zip(windows, views, strict=True):
-        boxes = search_level(run, np.asarray(level.crop((left, top, right, bottom))))
-        boxes += np.array([left, top, left, top, 0], "f")
-        # The margin is only context: what is cut off at its edge can look like anything.
-        centres = (boxes[:, :2] + boxes[:, 2:4]) / 2
-        found.append(boxes[((centres >= window[:2]) & (centres <= window[2:])).all(1)])
-    return np.concatenate(found)
+        yield from _tiles(np.asarray(level.crop((left, top, right, bottom))), left, top, window)
 
 
 def _view(start: float, end: float, length: int) -> tuple[int, int]:
@@ -162,7 +184,7 @@ def _levels(width: int, height: int) -> list[tuple[int, int]]:
     return [*sizes, (SCENE_SIDE, SCENE_SIDE)]
 
 
-def _tiles(length: int) -> Iterator[tuple[int, int, tuple[int, int]]]:
+def _spans(length: int) -> Iterator[tuple[int, int, tuple[int, int]]]:
     """Along one axis: each tile's start and end, and within it, the span that is its own."""
     count = math.ceil(length / _TILE_SIDE)
     step = math.ceil(length / count / SIDE_MULTIPLE) * SIDE_MULTIPLE
