@@ -21,12 +21,14 @@ from gunspot.report.drawing import BLUE, GREY, as_svg
 
 ENTRANTS = {
     "gunspot": "gunspot",
+    "packaged": "gunspot, packaged",
     "rcnn": "R-CNN",
     "fast_rcnn": "Fast R-CNN",
     "faster_rcnn": "Faster R-CNN",
     "yolo": "YOLO11n",
     "owlvit": "OWL-ViT, untrained",
 }
+OWN = ("gunspot", "packaged")
 
 
 def in_pixels(photo):
@@ -49,10 +51,15 @@ def plot(results):
     figure = Figure((7.5, 4))
     axes = figure.subplots()
     for name, result in results.items():
-        place = result["rate"], 100 * result["ap50"]
-        axes.plot(*place, "o", color=BLUE if name == "gunspot" else GREY)
-        axes.annotate(ENTRANTS[name], place, (0, 7), textcoords="offset points", ha="center")
-    axes.set(xscale="log", xlabel="Images a second", ylabel="AP50", ylim=(0, 100))
+        colour, rate = BLUE if name in OWN else GREY, result["rate"]
+        ends = [100 * end for end in result["interval"]]
+        axes.plot([rate, rate], ends, color=colour, linewidth=1)
+        axes.plot(rate, 100 * result["ap50"], "o", color=colour)
+        # Neighbours are labelled at opposite ends.
+        above = sum(other["rate"] < rate for other in results.values()) % 2
+        place, offset = (rate, ends[above]), (0, 5 if above else -13)
+        axes.annotate(ENTRANTS[name], place, offset, textcoords="offset points", ha="center")
+    axes.set(xscale="log", xlabel="Images a second", ylabel="AP50 and its interval", ylim=(50, 100))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(x=0.12)
     return figure
@@ -74,7 +81,7 @@ if not job_file.exists():
 truth = [np.reshape(image["boxes"], (-1, 4)) for image in json.loads(job_file.read_text())["test"]]
 results = json.loads(stored.read_text()) if stored.exists() else {}
 for name in arguments.run:
-    python = sys.executable if name == "gunspot" else arguments.peer
+    python = sys.executable if name in OWN else arguments.peer
     environment = {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": arguments.out.absolute()}
     done = measure(
         python, Path(__file__).with_name("detector_peers"), name, job_file, env=environment
@@ -91,4 +98,5 @@ for name, result in results.items():
         f"{result['rate']:.2f} a second, trained for {result['trained'] / 60:.1f} min,",
         f"{result['gigabytes']:.2f} GB; {result['hardware']}",
     )
-(arguments.out / "detectors.svg").write_text(plot(results))
+fair = {name: result for name, result in results.items() if name != "packaged"}
+(arguments.out / "detectors.svg").write_text(plot(fair))
