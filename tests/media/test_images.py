@@ -9,6 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from gunspot.base.errors import ImageError
+from gunspot.base.parallel import map_ordered
 from gunspot.media.images import read_image
 from gunspot.media.preprocess import Preprocessing
 
@@ -132,3 +133,10 @@ def test_a_huge_file_or_a_pipe_is_refused_unread(tmp_path):
 def test_preprocessing_keeps_the_edges():
     pixels = Preprocessing(8).pixels(UPRIGHT.resize((800, 64)))
     assert np.array_equal(pixels[::7, ::7], QUARTERS)
+
+
+def test_threads_may_be_given_one_unread_image(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (600, 800, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    for picture in map_ordered(read_image, [Image.open(tmp_path / "a.png")] * 4, 4):
+        assert np.array_equal(picture.image, pixels)

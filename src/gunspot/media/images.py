@@ -4,6 +4,7 @@ import functools
 import io
 import os
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ _TURN_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
+_LOADING = [threading.Lock() for _ in range(61)]
+"""Pillow decodes on first use, and two threads that were given one image would share its file."""
 
 # Pillow's own guard is lower than a phone's photo.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -61,7 +64,8 @@ def read_image(source: ImageSource, at_least: int | None = None) -> Picture:
         if isinstance(source, np.ndarray):
             return _upright_rgb(_from_array(source))
         if isinstance(source, Image.Image):
-            return _upright_rgb(source)
+            with _LOADING[id(source) % len(_LOADING)]:
+                return _upright_rgb(source)
         with io.BytesIO(source) if isinstance(source, bytes) else _open_file(Path(source)) as file:
             return _decode(_identify(file), at_least)
 
