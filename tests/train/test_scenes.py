@@ -6,7 +6,8 @@ from PIL import Image, ImageDraw
 from gunspot.dataset.photos import Photo
 from gunspot.media.boxes import Box
 from gunspot.train.scenes import compose
-from gunspot.train.scenes.bank import Kind, fill_bank
+from gunspot.train.scenes.bank import fill_bank
+from gunspot.train.scenes.pieces import Kind
 
 
 def photo(folder, size, box, background, **fields):
@@ -70,3 +71,32 @@ def test_an_earlier_detectors_false_boxes_are_shown_more_often(tmp_path):
     pixels, _ = composer.scenes(64, torch.Generator().manual_seed(0))
     blue, green = ((pixels[..., c].int() - pixels[..., 3 - c] > 60).sum() for c in (2, 1))
     assert blue > 4 * green
+
+
+@pytest.mark.parametrize("gun", [None, (1500, 800, 1540, 830), (200, 900, 240, 930)])
+def test_the_spot_that_raised_a_false_alarm_in_a_large_frame_is_learned(tmp_path, monkeypatch, gun):
+    def fooled_by_red_and_green(pixels):
+        cells = np.zeros((1, pixels.shape[1] // 8, pixels.shape[2] // 8, 5), "f")
+        for channel in (0, 1):
+            rows, columns = np.nonzero(pixels[0, ..., channel] > 200)
+            if len(rows):
+                box = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+                cells[0, box[1] // 8, box[0] // 8] = *box, 0.9
+        return cells
+
+    frame = photo(tmp_path, (1920, 1080), gun, "navy", frame=True)
+    with Image.open(frame.path) as image:
+        image.paste("lime", (1560, 850, 1590, 880))
+        image.save(frame.path)
+    other = photo(tmp_path, (256, 256), (60, 90, 130, 130), "navy")
+    bank = fill_bank([frame, other], "", fooled_by_red_and_green)
+    (own,) = np.flatnonzero(bank.kinds == Kind.FALSE_ALARM)
+    np.testing.assert_allclose(bank.lures[own, :4] * 256, [113, 113, 143, 143], atol=2)
+    assert tuple(bank.sheets[own, 128, 128, :3]) == (0, 255, 0)
+    assert bank.counts[own] == (gun == (1500, 800, 1540, 830))
+
+    monkeypatch.setattr(compose, "film", lambda images, *_: images.clamp(0, 1))
+    composer = compose.Composer(bank, torch.from_numpy(bank.sheets), torch.device("cpu"))
+    pixels, _ = composer.scenes(100, torch.Generator().manual_seed(0))
+    shown = ((pixels[..., 1].int() - pixels[..., 0] > 120).sum((1, 2)) > 50).sum()
+    assert shown >= 8

@@ -8,10 +8,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from gunspot.runtime.pyramid import SCENE_SIDE
-from gunspot.train.scenes.bank import LEVELS, MOST_GUNS, SHEET, Bank, Kind
+from gunspot.train.scenes.bank import Bank
 from gunspot.train.scenes.camera import film
 from gunspot.train.scenes.cutouts import OUTLINE_POINTS, SIDE
 from gunspot.train.scenes.dice import Dice
+from gunspot.train.scenes.pieces import LEVELS, MOST_GUNS, SHEET, Kind
 
 BOXES = 8
 ABSENT, IGNORED, VISIBLE = 0, 1, 2
@@ -33,6 +34,7 @@ _PASTED = {
     Kind.DRAWN_UNARMED: 0.08,
     Kind.FRAME: 0.6,
     Kind.EMPTY_FRAME: 0.1,
+    Kind.FALSE_ALARM: 0.05,
 }
 _SHOWN_PLAIN = {
     Kind.EMPTY: 0.3,
@@ -40,6 +42,7 @@ _SHOWN_PLAIN = {
     Kind.CLOSE_UP: 0.3,
     Kind.FRAME: 1.0,
     Kind.EMPTY_FRAME: 0.2,
+    Kind.FALSE_ALARM: 0.25,
 }
 _PLAIN_SHARE, _PLAIN_SHARE_WITH_FRAMES = 0.25, 0.5
 
@@ -156,7 +159,7 @@ class Composer:
         any_extent = torch.where(drawn, 0.2, dice.factor(0.06, 0.3, *shape, 1))
         lure = self._lures[pieces]
         lured = (lure[..., 4:] > 0) & dice.chance(_AT_THE_LURE, *shape, 1)
-        low, high = torch.where(armed, low, lure[..., :2]), torch.where(armed, high, lure[..., 2:4])
+        low, high = torch.where(lured, lure[..., :2], low), torch.where(lured, lure[..., 2:4], high)
         known = armed | lured
         centre = torch.where(known, (low + high) / 2, anywhere)
         return centre, torch.where(known, high - low, any_extent)
