@@ -9,5 +9,9 @@ import gunspot
 def train(job, folder):
     options = ["--task", "detect", "--out", folder, "--time-limit", f"{job['seconds']}s"]
     subprocess.run([sys.executable, "-m", "gunspot", "tune", *job["roots"], *options], check=True)
-    model = gunspot.load(folder)
+    return finder(folder)
+
+
+def finder(source):
+    model = gunspot.load(source)
     return lambda path: model.detect(path, threshold=0)[0].array

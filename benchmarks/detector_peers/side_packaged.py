@@ -1,8 +1,7 @@
 """The packaged model. It had the same photos, but hours and a teacher, so it is no fair entrant."""
 
-import gunspot
+from side_gunspot import finder
 
 
 def train(job, folder):
-    model = gunspot.load()
-    return lambda path: model.detect(path, threshold=0)[0].array
+    return finder("packaged")

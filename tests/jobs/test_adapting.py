@@ -16,7 +16,7 @@ def seen(guns, false):
     found = [
         np.array([[0, 0, 9, 9, g], [50, 50, 60, 60, f]]) for g, f in zip(guns, false, strict=True)
     ]
-    return Examined([np.array([[0, 0, 9, 9]])] * 3, found)
+    return Examined([np.array([[0, 0, 9, 9]])] * 3, found, [None] * 3)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_replayed_photos_may_lose_a_twentieth_if_the_site_gains_as_many(gained, 
     def finding(site, web):
         scores = [0.9 * (n < site) for n in range(2)] + [0.9 * (n < web) for n in range(20)]
         found = [np.array([[0, 0, 9, 9, score]]) for score in scores]
-        return Examined([np.array([[0, 0, 9, 9]])] * 22, found)
+        return Examined([np.array([[0, 0, 9, 9]])] * 22, found, [None] * 22)
 
     photos = PHOTOS + PHOTOS[2:] * 19
     result = judge(photos, finding(1, 20), 0.5, finding(1 + gained, 19), 0.5, may_lower=False)

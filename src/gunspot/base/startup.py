@@ -3,9 +3,13 @@
 import atexit
 import gc
 import platform
+import threading
+
+_owned = threading.Event()
 
 
 def tune_memory_management() -> None:
+    _owned.set()
     # Importing PyTorch makes a million objects that live to the end. The collector would spend a
     # second walking them again and again, and once more at exit.
     gc.set_threshold(100_000)
@@ -17,7 +21,7 @@ def tune_memory_management() -> None:
 
 def keep_large_blocks() -> None:
     """Or each step of a detector's training faults its maps in anew, in a sixth of its time."""
-    if platform.libc_ver()[0] == "glibc":
+    if _owned.is_set() and platform.libc_ver()[0] == "glibc":
         import ctypes
 
         # M_ARENA_MAX, since a thread's own arena takes no large block, and the two thresholds.

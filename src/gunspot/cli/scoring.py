@@ -40,8 +40,10 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Say for each image whether it shows a handgun."""
+    from gunspot.runtime.model import predict_each
+
     scored = failed = 0
-    for result in gunspot.load(model).predict_each(paths, explain=explain):
+    for result in predict_each(paths, model, explain):
         scored += result.error is None
         failed += result.error is not None
         record = {key: value for key, value in vars(result).items() if value is not None}

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import gunspot
-from gunspot.base.startup import keep_large_blocks
 from gunspot.cli.common import (
     AsJson,
     Photos,
@@ -87,8 +86,6 @@ def tune(
     ray: Ray = None,
 ) -> None:
     """Search for a classifier or a detector, measure it, and export it."""
-    if task == "detect":
-        keep_large_blocks()
     _print_run(gunspot.tune(**locals()))
 
 

@@ -15,11 +15,13 @@ from gunspot.curate.groups import group_findings
 from gunspot.dataset.load import Survey, survey
 from gunspot.dataset.shortcuts import find_shortcuts
 from gunspot.media.classes import LabelledFile, list_labelled, positive_folders, recognise_positive
+from gunspot.media.images import decoding_once
 from gunspot.media.listing import list_images
 
 __all__ = ["Audit", "Finding", "audit"]
 
 
+@decoding_once()
 def audit(photos: str | os.PathLike[str], *, positive: Sequence[str] = ()) -> Audit:
     """Audit the folder `photos`, as the choices made in review leave it. Nothing in it changes.
 

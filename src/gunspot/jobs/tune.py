@@ -20,6 +20,7 @@ from gunspot.jobs.session import Session, read_photos, start
 from gunspot.jobs.settings import Preset, Strategy, TuneSettings, gather
 from gunspot.jobs.threshold import aim_notices
 from gunspot.jobs.workbench import Workbench
+from gunspot.media.images import decoding_once
 
 
 def tune(
@@ -76,6 +77,7 @@ def tune(
     return job(roots, Path(out), settings, ray, Deadline(settings.time_limit))
 
 
+@decoding_once()
 def _tune_classifier(
     roots: list[Path], out: Path, settings: TuneSettings, ray: str | None, deadline: Deadline
 ) -> Run:

@@ -1,6 +1,7 @@
 """The one image reader: any supported file, PIL image or array becomes upright 8-bit RGB."""
 
 import functools
+import hashlib
 import io
 import os
 import stat
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from gunspot.base.errors import ImageError
+from gunspot.media.shelf import Shelf
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
@@ -38,6 +40,10 @@ _TURN_UPRIGHT = {
 _SIDEWAYS = (5, 6, 7, 8)
 _LOADING = [threading.Lock() for _ in range(61)]
 """Pillow decodes on first use, and two threads that were given one image would share its file."""
+
+_shelf: Shelf[tuple[tuple[int, int], str | None, tuple[int, ...]]] = Shelf()
+decoding_once = _shelf.opened
+"""Within it, a large JPEG that is read again at the same reduced size is not decoded again."""
 
 # Pillow's own guard is lower than a phone's photo.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -67,7 +73,7 @@ def read_image(source: ImageSource, at_least: int | None = None) -> Picture:
             with _LOADING[id(source) % len(_LOADING)]:
                 return _upright_rgb(source)
         with io.BytesIO(source) if isinstance(source, bytes) else _open_file(Path(source)) as file:
-            return _decode(_identify(file), at_least)
+            return _decode(file, at_least)
 
 
 def read_file(path: Path) -> bytes:
@@ -132,13 +138,24 @@ def _load_other_decoders() -> None:
     register_heif_opener()
 
 
-def _decode(image: Image.Image, at_least: int | None) -> Picture:
+def _decode(file: BinaryIO, at_least: int | None) -> Picture:
+    length, image = file.seek(0, os.SEEK_END), _identify(file)
     stored_size = image.size
     _check_pixels(stored_size, MAX_PIXELS)
     if at_least:
         image.draft(None, (at_least, at_least))
     _check_pixels(image.size, MAX_DECODED_PIXELS)
-    return _upright_rgb(image, stored_size if image.size != stored_size else None)
+    if image.size == stored_size:
+        return _upright_rgb(image)
+    if not _shelf.is_open or 3 * image.width * image.height > length:
+        return _upright_rgb(image, stored_size)
+    file.seek(0)
+    key = hashlib.sha256(file.read()).digest(), image.size
+    if kept := _shelf.get(key):
+        return Picture(kept[0], *kept[1])
+    picture = _upright_rgb(image, stored_size)
+    _shelf.put(key, picture.image, (picture.size, picture.format, picture.quantization))
+    return picture
 
 
 def _check_pixels(size: tuple[int, int], limit: int) -> None:

@@ -15,6 +15,8 @@ MODEL_FILE = "model.onnx"
 FORMAT = 3
 """A classifier is still written as format 1, so earlier releases can use it."""
 
+Features = NDArray[np.float32]
+
 
 @dataclass(frozen=True)
 class BoxSettings:
@@ -37,7 +39,7 @@ class WholePhoto:
     box_weight: float
     shift: float
 
-    def score(self, best: float, features: NDArray[np.float32]) -> float:
+    def score(self, best: float, features: Features) -> float:
         seen = float(features @ np.array(self.weights))
         return _probability(seen + self.box_weight * box_odds(best) + self.shift)
 
@@ -66,7 +68,7 @@ class ModelCard:
     same_boxes_as: str | None = None
     """The digest of an earlier file, under which sites and runs know this detector."""
 
-    def photo_score(self, best: float, features: NDArray[np.float32] | None) -> float:
+    def photo_score(self, best: float, features: Features | None) -> float:
         """A detector's, where `best` is the score of its best box."""
         assert self.boxes
         by_box = self.boxes.photo_score(best)

@@ -18,6 +18,11 @@ _PHOTOS_PER_CORE = 8
 _EVEN_ENOUGH = 0.8
 
 
+def keep_busy(photos: int) -> bool:
+    """Whether so many leave no core idle for long, if each takes one."""
+    return photos >= 2 * core_count()
+
+
 class Cores:
     """They do most with a picture each. Only where there are too few do they share one."""
 
@@ -38,7 +43,7 @@ class Cores:
         work: Callable[[Engine, Read], Result],
     ) -> Iterator[Result]:
         cores = core_count()
-        if len(items) >= _PHOTOS_PER_CORE * cores:
+        if len(items) >= (2 if self.together.threads == 1 else _PHOTOS_PER_CORE * cores):
             engine = self.apart()
             results = map_ordered(lambda item: work(engine, read(item)), items)
             yield from track(results, "Scoring", len(items))

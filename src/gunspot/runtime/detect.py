@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gunspot.base.errors import UsageError
 from gunspot.base.files import AnyPath
-from gunspot.media.listing import Sources
+from gunspot.media.listing import Sources, expand
 from gunspot.media.outputs import output_path, write_jpeg
 from gunspot.runtime.detections import AddFrame, Detection, video_writer, write_coco
-from gunspot.runtime.model import ModelSource, load
+from gunspot.runtime.model import ModelSource, load_for
 
 _OWN_COCO = b'{"info": {"description": "Boxes found by gunspot.'
 
@@ -39,8 +39,9 @@ def detect_each(
 ) -> Iterator[Detection]:
     if coco is not None:
         _check_coco_target(Path(coco))
-    results = load(model).detect_each(
-        sources, threshold=threshold, every=every, keep_images=out is not None
+    files = list(expand(sources, videos=True))
+    results = load_for(files, model).detect_each(
+        files, threshold=threshold, every=every, keep_images=out is not None
     )
     kept = []
     for result in results if out is None else _annotated(results, Path(out)):

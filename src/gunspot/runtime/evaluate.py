@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,12 +27,13 @@ from gunspot.media.listing import list_images
 from gunspot.metrics.curves import Labels, Scores
 from gunspot.metrics.detection import Boxes, BoxEvaluation, evaluate_boxes
 from gunspot.metrics.evaluation import Evaluation, evaluate_scores
-from gunspot.runtime.card import ModelCard
+from gunspot.runtime.card import Features, ModelCard
 from gunspot.runtime.detections import Detection
 from gunspot.runtime.model import Model, ModelSource, Prediction, load
-from gunspot.runtime.pyramid import LEAST_SCORE
 
 SPLIT_FILE = "split.csv"
+
+_Searched = Sequence[tuple[Detection, Features | None]]
 
 
 @dataclass(frozen=True)
@@ -50,37 +52,42 @@ class Examined:
 
     truth: list[Boxes]
     found: list[Boxes]
+    features: list[Features | None]
 
     @property
     def best_scores(self) -> Scores:
         return np.array([boxes[:, 4].max(initial=0) for boxes in self.found])
 
     def part(self, indices: Sequence[int]) -> "Examined":
-        return Examined([self.truth[i] for i in indices], [self.found[i] for i in indices])
+        columns: Sequence[Sequence[Any]] = self.truth, self.found, self.features
+        return Examined(*([column[i] for i in indices] for column in columns))
+
+    def photo_scores(self, card: ModelCard) -> Scores:
+        """What `predict` gives."""
+        return np.array(list(map(card.photo_score, self.best_scores, self.features)))
 
 
 def evaluate(
     photos: str | os.PathLike[str], model: ModelSource = None, *, positive: str | Sequence[str] = ()
 ) -> Measurement:
     """Score the class folders or the frames of `photos`. Of a test folder, only that is scored."""
-    loaded, root = load(model), Path(photos)
+    loaded, root = model if isinstance(model, Model) else load(model, cores=1), Path(photos)
     files, handguns, are_frames = _labelled(root, positive, loaded.card)
     if tests := [file for file in files if file.given_split == "test"]:
         log.info("Scoring the %d photos of the test folder", len(tests))
         files = tests
     paths, settings = [file.path for file in files], loaded.card.boxes
-    detections = loaded.detect(paths, threshold=LEAST_SCORE) if settings else []
+    searched = loaded.examine(paths) if settings else []
     predictions = [] if settings else loaded.predict(paths)
-    results: Sequence[Detection | Prediction] = detections or predictions
+    results: Sequence[Detection | Prediction] = [own for own, _ in searched] or predictions
     read = [index for index, result in enumerate(results) if result.error is None]
     if not read:
         raise GunspotError(f"{photos}: no photo can be read. {files[0].name}: {results[0].error}.")
     scored = [files[index] for index in read]
     labels = np.array([file.folder in handguns for file in scored])
     if settings:
-        found = [detections[index] for index in read]
-        best = [detection.array[:, 4].max(initial=0) for detection in found]
-        scores = loaded.photo_scores([file.path for file in scored], best)
+        found = [searched[index] for index in read]
+        scores = _examined(found, [()] * len(found)).photo_scores(loaded.card)
         boxes = _box_results(scored, labels, found, settings.threshold, are_frames)
     else:
         scores, boxes = np.array([predictions[index].score for index in read]), None
@@ -103,18 +110,18 @@ def evaluate(
 
 
 def examine(detector: Model, photos: Sequence[Path], boxes: Sequence[Sequence[Box]]) -> Examined:
-    detections = detector.detect(photos, threshold=LEAST_SCORE)
-    if failed := [detection for detection in detections if detection.error]:
+    searched = detector.examine(photos)
+    if failed := [detection for detection, _ in searched if detection.error]:
         raise GunspotError(f"{failed[0].path}: {failed[0].error}.")
-    return _examined(detections, boxes)
+    return _examined(searched, boxes)
 
 
-def _examined(detections: Sequence[Detection], boxes: Sequence[Sequence[Box]]) -> Examined:
+def _examined(searched: _Searched, boxes: Sequence[Sequence[Box]]) -> Examined:
     truth = [
         np.reshape(own, (-1, 4)) * np.array([d.width, d.height] * 2)
-        for d, own in zip(detections, boxes, strict=True)
+        for (d, _), own in zip(searched, boxes, strict=True)
     ]
-    return Examined(truth, [detection.array for detection in detections])
+    return Examined(truth, [d.array for d, _ in searched], [seen for _, seen in searched])
 
 
 def _labelled(
@@ -136,7 +143,7 @@ def _labelled(
 def _box_results(
     files: Sequence[LabelledFile],
     labels: Labels,
-    detections: Sequence[Detection],
+    searched: _Searched,
     threshold: float,
     are_frames: bool,
 ) -> BoxEvaluation | None:
@@ -150,7 +157,7 @@ def _box_results(
         log.warning(
             "%d handgun photo(s) have no box, and are left out of AP.", len(files) - len(known)
         )
-    seen = _examined([detections[i] for i in known], [boxes.get(files[i].path, ()) for i in known])
+    seen = _examined([searched[i] for i in known], [boxes.get(files[i].path, ()) for i in known])
     groups = sequences([files[index].name for index in known]) if are_frames else []
     return evaluate_boxes(seen.truth, seen.found, threshold, groups if all(groups) else ())
 

@@ -3,14 +3,13 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from gunspot.base.errors import GunspotError, ImageError, UsageError
@@ -23,8 +22,8 @@ from gunspot.media.preprocess import Preprocessing
 from gunspot.media.video import Frame, Readable, sample_frames
 from gunspot.metrics.detection import Boxes
 from gunspot.runtime import pyramid, seal
-from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, ModelCard
-from gunspot.runtime.cores import Cores
+from gunspot.runtime.card import METADATA_KEY, MODEL_FILE, Features, ModelCard
+from gunspot.runtime.cores import Cores, keep_busy
 from gunspot.runtime.detections import Detection, Found
 from gunspot.runtime.engine import FEATURES, MAP, OUTPUT, Engine
 from gunspot.runtime.explain import Evidence, box_around_focus, evidence_of_boxes
@@ -123,41 +122,32 @@ class Model:
         """The boxes in those parts of an upright frame. A classifier looks at all of it."""
         return self._boxes(self._cores.together, image, least, windows)
 
-    def features(self, images: Sequence[Path], *, roughly: bool = False) -> NDArray[np.float32]:
-        """What a detector's backbone sees in each whole image. `roughly` decodes fewer pixels."""
-        side = _WHOLE_PHOTO.size if roughly else self._pixels_wanted
-        seen = self._cores.each(images, lambda path: read_image(path, side).image, _features)
+    def rough_features(self, images: Sequence[Path]) -> Features:
+        """What a detector's backbone sees in each whole image, from as few pixels as it takes."""
+        seen = self._cores.each(images, partial(read_image, at_least=_WHOLE_PHOTO.size), _features)
         return np.array(list(seen))
 
-    def photo_scores(self, images: Sequence[Path], best: Iterable[float]) -> NDArray[np.float64]:
-        """What `predict` gives for images that a detector has searched, with the `best` scores."""
-        seen = self.features(images) if self.card.whole_photo else [None] * len(images)
-        return np.array([self.card.photo_score(*own) for own in zip(best, seen, strict=True)])
+    def examine(self, images: Sequence[Path]) -> list[tuple[Detection, Features | None]]:
+        """All that a detector finds in each image, and what `predict` weighs besides."""
+        has_features = FEATURES in self._cores.together.outputs
+
+        def both(engine: Engine, read: _Read) -> tuple[Detection, Features | None]:
+            found, picture = self._in_image(pyramid.LEAST_SCORE, False, engine, read), read[1]
+            if has_features and isinstance(picture, Picture):
+                return found, _features(engine, picture)
+            return found, None
+
+        return list(self._cores.each(images, self._read, both))
 
     def _detect_all(
         self, sources: list[ImageSource], least: float, every: float | None, keep: bool
     ) -> Iterator[Detection]:
-        def in_image(engine: Engine, read: _Read) -> Detection:
-            source, picture = read
-            if isinstance(picture, ImageError):
-                return Detection(describe(source), error=picture.reason)
-            return detection(engine, describe(source), picture)
+        in_image = partial(self._in_image, least, keep)
 
         def in_frame(name: str, frame: Frame) -> Detection:
             image = frame.image()
-            picture = Picture(image, image.size)
-            return detection(self._cores.apart(), name, picture, round(frame.time, 6))
-
-        def detection(
-            engine: Engine, name: str, picture: Picture, time: float | None = None
-        ) -> Detection:
-            scale = np.divide(picture.size, picture.image.size)
-            boxes = self._boxes(engine, picture.image, least) * [*scale, *scale, 1]
-            boxes[:, :4] = boxes[:, :4].round(2)
-            found = tuple(Found(*box) for box in boxes.tolist())
-            return Detection(
-                name, found, *picture.size, time, None, picture.image if keep else None
-            )
+            found = in_image(self._cores.apart(), (name, Picture(image, image.size)))
+            return replace(found, time=round(frame.time, 6))
 
         for videos, run in groupby(sources, is_video):
             if not videos:
@@ -171,6 +161,17 @@ class Model:
                 if frames.error:
                     reason = str(frames.error).removeprefix(f"{name}: ").removesuffix(".")
                     yield Detection(name, error=reason)
+
+    def _in_image(self, least: float, keep: bool, engine: Engine, read: _Read) -> Detection:
+        source, picture = read
+        if isinstance(picture, ImageError):
+            return Detection(describe(source), error=picture.reason)
+        scale = np.divide(picture.size, picture.image.size)
+        boxes = self._boxes(engine, picture.image, least) * [*scale, *scale, 1]
+        boxes[:, :4] = boxes[:, :4].round(2)
+        found = tuple(Found(*box) for box in boxes.tolist())
+        image = picture.image if keep else None
+        return Detection(describe(source), found, *picture.size, image=image)
 
     def _read(self, source: ImageSource) -> _Read:
         try:
@@ -188,7 +189,7 @@ class Model:
             score, evidence = self._classify(engine, image, explain)
         else:
             boxes = self._found(engine, image, pyramid.LEAST_SCORE if explain else 1)
-            features = _features(engine, image) if self.card.whole_photo else None
+            features = _features(engine, picture) if self.card.whole_photo else None
             score = float(self.card.photo_score(boxes[:, 4].max(initial=0), features))
             evidence = evidence_of_boxes(boxes, image.size) if explain else None
         return Prediction(describe(source), self.card.label(score), score, None, evidence)
@@ -237,8 +238,8 @@ class Model:
             )
 
 
-def _features(engine: Engine, image: Image.Image) -> NDArray[np.float32]:
-    return engine.run(_WHOLE_PHOTO.resized(image)[None], [FEATURES])[0][0]
+def _features(engine: Engine, picture: Picture) -> Features:
+    return engine.run(_WHOLE_PHOTO.resized(picture.image)[None], [FEATURES])[0][0]
 
 
 ModelSource = Model | str | os.PathLike[str] | None
@@ -253,6 +254,12 @@ def load(model: ModelSource = None, *, cores: int | None = None) -> Model:
     if loaded.card.synthetic:
         log.warning("This model learned from synthetic drawings. It is of no use on real photos.")
     return loaded
+
+
+def load_for(sources: Sequence[ImageSource], model: ModelSource) -> Model:
+    """For these files alone. Most such jobs then start one engine, and not two."""
+    apart = keep_busy(len(sources)) or all(map(is_video, sources))
+    return load(model, cores=1 if apart and not isinstance(model, Model) else None)
 
 
 def _model_file(model: str | os.PathLike[str] | None) -> Path:
@@ -272,4 +279,9 @@ def predict(
     sources: Sources, model: ModelSource = None, *, explain: bool = False
 ) -> list[Prediction]:
     """`load(model).predict(sources)`."""
-    return load(model).predict(sources, explain=explain)
+    return list(predict_each(sources, model, explain))
+
+
+def predict_each(sources: Sources, model: ModelSource, explain: bool) -> Iterator[Prediction]:
+    files = list(expand(sources))
+    return load_for(files, model).predict_each(files, explain=explain)

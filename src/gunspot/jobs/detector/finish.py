@@ -72,7 +72,7 @@ def finish_detector(
     _write_model(path, model, winner.trial)
     on_test = _examine(model, test)
 
-    scored = [_scored(model, *split) for split in ((val, on_val), (test, on_test))]
+    scored = [Scored(val, on_val.photo_scores(card)), Scored(test, on_test.photo_scores(card))]
     outcomes = records.furthest(history)
     rows = records.trial_rows(outcomes, list(searched.space.axes), lambda _: False)
     if adaptation:  # No backbone was downloaded for it, but its weights were not random.
@@ -159,11 +159,11 @@ def _calibrated(
         odds = np.array([box_odds(score) for score in best])
         blend = fit_blend([odds], labels, [1.0], share=labels.mean(), shift=True)
         boxes = replace(boxes, weight=blend.weights[0], shift=blend.shift)
-    # With a wish, or with nothing to calibrate on, `predict` alarms where `detect` draws a box.
     card = replace(draft.card, boxes=boxes)
+    # With a wish, or with nothing to calibrate on, `predict` alarms where `detect` draws a box.
     if aim.max_false_alarms or aim.min_recall or labels.all():
         return replace(card, threshold=boxes.photo_score(boxes.threshold))
-    return with_whole_photo(card, draft, splits["train"], splits["val"], best)
+    return with_whole_photo(card, draft, splits["train"], splits["val"], seen)
 
 
 def _usual_thresholds(photos: list[Photo], seen: Examined) -> list[float]:
@@ -177,10 +177,6 @@ def _usual_thresholds(photos: list[Photo], seen: Examined) -> list[float]:
         allowed = min(int(_FALSE_BOXES_PER_FRAME * len(frames)), len(false) - 1)
         found.append(float(np.nextafter(false[allowed], np.inf)))
     return found
-
-
-def _scored(model: Model, photos: list[Photo], seen: Examined) -> Scored:
-    return Scored(photos, model.photo_scores([photo.path for photo in photos], seen.best_scores))
 
 
 def _by_source(

@@ -6,6 +6,7 @@ from pathlib import Path
 from gunspot.base.deadline import Deadline
 from gunspot.base.errors import GunspotError, UsageError
 from gunspot.base.progress import log
+from gunspot.base.startup import keep_large_blocks
 from gunspot.dataset.boxed import load_boxed
 from gunspot.dataset.load import Dataset
 from gunspot.jobs.detector.bench import SceneBench
@@ -35,6 +36,7 @@ def tune_detector(
 ) -> Run:
     if settings.demo:
         raise UsageError("--demo makes a classifier. For a detector, name PHOTOS with boxes.")
+    keep_large_blocks()
     origin = open_origin(settings.start_from) if settings.start_from else None
     teacher = open_teacher(settings.teacher) if settings.teacher else None
     space = detector_space(settings, origin.layout if origin else {})

@@ -8,8 +8,8 @@ import numpy as np
 from gunspot.dataset.photos import Photo
 from gunspot.jobs.workbench import labels_of
 from gunspot.metrics.calibration import fit_blend
-from gunspot.metrics.curves import Scores
 from gunspot.runtime.card import ModelCard, WholePhoto, box_odds
+from gunspot.runtime.evaluate import Examined
 from gunspot.runtime.model import Model
 
 _MOST_PHOTOS = 4000
@@ -25,23 +25,23 @@ def photos_to_learn_from(train: Sequence[Photo]) -> list[Photo]:
 
 
 def with_whole_photo(
-    card: ModelCard, model: Model, train: Sequence[Photo], val: Sequence[Photo], best: Scores
+    card: ModelCard, model: Model, train: Sequence[Photo], val: Sequence[Photo], seen: Examined
 ) -> ModelCard:
-    """`card`, with such a head if it makes fewer errors on `val`, whose best boxes score `best`."""
+    """`card`, with such a head if it makes fewer errors on `val`, in which `seen` was found."""
     photos, labels = photos_to_learn_from(train), labels_of(val)
     if np.bincount(labels_of(photos), minlength=2).min() < _FEWEST_OF_A_KIND:
         return card
     from sklearn.linear_model import LogisticRegression  # Every `tune` would wait a second for it.
 
-    known = model.features([photo.path for photo in photos], roughly=True)
+    known = model.rough_features([photo.path for photo in photos])
     mean, spread = known.mean(0), known.std(0) + known.std(0).mean()
     head = LogisticRegression(C=_SLACK, class_weight="balanced", max_iter=1000)
     head.fit((known - mean) / spread, labels_of(photos))
     weights = head.coef_[0] / spread
     shift = head.intercept_[0] - weights @ mean
 
-    seen = model.features([photo.path for photo in val])
-    odds = [seen @ weights + shift, np.array([box_odds(score) for score in best])]
+    by_box = np.array([box_odds(score) for score in seen.best_scores])
+    odds = [np.array(seen.features) @ weights + shift, by_box]
     blend = fit_blend(odds, labels, [1.0, 1.0], share=labels.mean(), shift=True)
     whole = WholePhoto(
         tuple((blend.weights[0] * weights).astype(float).round(6).tolist()),
@@ -50,7 +50,6 @@ def with_whole_photo(
     )
 
     def errors(own: ModelCard) -> int:
-        scores = np.array([own.photo_score(*photo) for photo in zip(best, seen, strict=True)])
-        return int(np.sum((scores >= own.threshold) != labels))
+        return int(np.sum((seen.photo_scores(own) >= own.threshold) != labels))
 
     return min(card, replace(card, whole_photo=whole), key=errors)
