@@ -3,8 +3,10 @@ import logging
 import threading
 from concurrent.futures import CancelledError
 
+import pytest
+
 from gunspot.base import progress
-from gunspot.base.parallel import map_ordered
+from gunspot.base.parallel import map_ordered, read_ahead
 from gunspot.base.workers import Threads, stop_if_cancelled
 
 
@@ -35,3 +37,21 @@ def test_progress_tells_the_time_left(monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "gunspot"), progress.progress("Work", 4) as advance:
         advance(1)
     assert "Work: 25%, 0:01:30 left" in caplog.text
+
+
+def test_reading_ahead_keeps_the_order_stays_bounded_and_fails_in_its_turn():
+    made = []
+
+    def numbers():
+        for number in range(20):
+            made.append(number)
+            yield number
+        raise ValueError("damaged")
+
+    taken = []
+    with pytest.raises(ValueError, match="damaged"):
+        for number in read_ahead(numbers(), 3):
+            taken.append(number)
+            assert len(made) <= len(taken) + 3
+    assert taken == list(range(20))
+    assert list(read_ahead([0, 1], 5)) == [0, 1]

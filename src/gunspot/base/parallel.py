@@ -29,6 +29,22 @@ def map_ordered(
         pool.shutdown(cancel_futures=True)
 
 
+def read_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """`items`, none of which is None, made on another thread up to `count` before their turn."""
+    source, pool = iter(items), ThreadPoolExecutor(1)
+
+    def take() -> Item | None:
+        return next(source, None)
+
+    try:
+        pending = deque(pool.submit(take) for _ in range(count))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(take))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def in_order(futures: Iterable[Future[Result]], workers: int) -> Iterator[Result]:
     """The results of lazily submitted work, with just enough queued to keep `workers` busy."""
     pending: deque[Future[Result]] = deque()

@@ -25,6 +25,8 @@ class Engine:
         options.intra_op_num_threads = threads
         # It gains nothing here, and would keep a plan for every size of window that it has seen.
         options.enable_mem_pattern = False
+        # Its threads would spin on between calls, on cores that decoding and other engines need.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 

@@ -13,7 +13,9 @@ from typing import Any
 import av
 from av.container import InputContainer
 
+from gunspot.base.parallel import read_ahead
 from gunspot.media.video import Frame, VideoError, read_frames, timed_frames, video_stream
+from gunspot.watching.lookout import FRAMES_AHEAD
 from gunspot.watching.sources import Source
 
 SILENCE = 8.0
@@ -44,7 +46,7 @@ class Feed:
         """They end with a recording. Anything else ends in `VideoError`."""
         source = self._source
         if source.kind == "file":
-            yield from read_frames(Path(source.address), source.shown)
+            yield from read_ahead(read_frames(Path(source.address), source.shown), FRAMES_AHEAD)
             return
         # FFmpeg's messages and errors quote the URL, password and all.
         av.logging.set_level(None)

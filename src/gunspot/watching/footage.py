@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from gunspot.base.cache import Cache
-from gunspot.base.parallel import map_ordered
+from gunspot.base.parallel import map_ordered, read_ahead
 from gunspot.base.progress import log, track
 from gunspot.base.workers import Threads, stop_if_cancelled
 from gunspot.media.boxes import Box
@@ -18,7 +18,7 @@ from gunspot.media.video import Readable
 from gunspot.runtime.model import Model
 from gunspot.watching.alarms import Hit, Look
 from gunspot.watching.config import CameraSettings
-from gunspot.watching.lookout import Lookout
+from gunspot.watching.lookout import FRAMES_AHEAD, Lookout
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def search_footage(
 
 def _search(video: Path, lookout: Lookout, mutes: list[Box]) -> Film:
     frames, looks, seconds = Readable(video), [], 0.0
-    for frame in frames:
+    for frame in read_ahead(frames, FRAMES_AHEAD):
         stop_if_cancelled()
         seconds = frame.time + frame.duration
         if lookout.is_due(frame.time):

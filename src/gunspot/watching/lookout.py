@@ -17,6 +17,9 @@ from gunspot.watching.motion import SHRINK
 BETWEEN_LOOKS = 0.45
 """Seconds. It leaves room for a wait, so that motion is still searched twice a second."""
 
+FRAMES_AHEAD = 16
+"""Of a recording: those up to the next look are decoded during this one."""
+
 _BETWEEN_SECOND_LOOKS = 0.125
 _MOST_LIVE_PIXELS = 1_100_000
 """In one look. The rest is searched in a newer frame, so that no result is stale."""

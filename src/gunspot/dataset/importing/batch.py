@@ -19,6 +19,7 @@ class Batch:
     def __init__(self, folders: list[Path]) -> None:
         """Clears what a killed import left in `folders`, so hold the set's lock."""
         self._waiting: dict[Path, Path] = {}
+        self._made: set[Path] = set()
         for folder in folders:
             for partial in folder.glob(f"{_PARTIAL_PREFIX}*{PARTIAL_SUFFIX}"):
                 partial.unlink()
@@ -28,7 +29,9 @@ class Batch:
         if path in self._waiting or path.exists():
             return
         partial = path.with_name(f"{_PARTIAL_PREFIX}{len(self._waiting)}{PARTIAL_SUFFIX}")
-        path.parent.mkdir(exist_ok=True)
+        if path.parent not in self._made:
+            path.parent.mkdir(exist_ok=True)
+            self._made.add(path.parent)
         partial.write_bytes(content)
         self._waiting[path] = partial
 
