@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 
+import httpx
 import onnx
 import pytest
 from samples import TINY_TOML, command, results, run_gunspot
@@ -20,6 +21,8 @@ import gunspot
 from gunspot import GunspotError
 from gunspot.media.video import read_frames
 from gunspot.watching.store import Store
+
+HEED_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 
 
 def limited(kind, size):
@@ -86,9 +89,8 @@ def test_a_sealed_model_is_plain_onnx(detector):
 def test_stopping_at_any_moment_leaves_whole_files(tmp_path, stop):
     video = clip(tmp_path / "a.mp4", *[(1, GUN), (11, None)] * 30, rate=2)
     site, chance = tmp_path / "site", random.Random(0)
-    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     for call in [["watch", "--site", site]] * 2 + [["detect", "--out", tmp_path / "drawn"]]:
-        arguments = command(*call, video, "--model", MODEL, "--json", before=heed)
+        arguments = command(*call, video, "--model", MODEL, "--json", before=HEED_CTRL_C)
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             first = json.loads(process.stdout.readline())
             time.sleep(chance.random() / 5)
@@ -101,6 +103,17 @@ def test_stopping_at_any_moment_leaves_whole_files(tmp_path, stop):
         assert event.end_time and store.snapshot(event.id).read_bytes().endswith(b"\xff\xd9")
         assert not event.has_clip or list(read_frames(store.clip(event.id)))
     assert all(list(read_frames(drawn)) for drawn in tmp_path.glob("drawn/*.mp4"))
+
+
+def test_a_server_takes_an_impatient_second_ctrl_c(tmp_path):
+    call = command("serve", "--port", 0, "--site", tmp_path, "--model", MODEL, before=HEED_CTRL_C)
+    with subprocess.Popen(call, stderr=subprocess.PIPE, text=True) as process:
+        url = next(line for line in process.stderr if "Serving at" in line).split()[-1]
+        assert httpx.get(url, trust_env=False, timeout=30).status_code == 200
+        for _ in range(2):
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.03)
+        assert "Traceback" not in process.stderr.read()
 
 
 def test_it_works_in_a_spawned_process(tuned, labelled_photos):

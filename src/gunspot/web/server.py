@@ -102,6 +102,7 @@ class Server:
         """Serve until `stop` or Ctrl-C."""
         config = uvicorn.Config(
             app,
+            lifespan="off",  # Nothing uses it, and a second Ctrl-C would end it in a traceback.
             log_config=None,
             access_log=False,
             server_header=False,
