@@ -2,7 +2,7 @@
 
 The floor is what no tool with the same networks could avoid: importing the libraries, starting the
 engines, decoding each file once, and the job's own calls of the engine, replayed on all cores.
-Results add up in the folder, so the hour that it takes can be spent in several sittings.
+Results add up in the folder, so its 70 minutes can be spent in several sittings.
 """
 
 import argparse

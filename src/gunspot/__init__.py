@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from gunspot.watching.server.serve import serve as serve
     from gunspot.watching.watch import watch as watch
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
